@@ -1,0 +1,194 @@
+// Package picture reads the raster images that templates use: PNG, JPEG, GIF
+// and WebP. Pixels are decoded on first use, so a JPEG that only goes into a
+// PDF never is.
+package picture
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/gif"
+	"image/jpeg"
+	"image/png"
+	"io"
+	"sync"
+
+	"golang.org/x/image/webp"
+)
+
+// MaxPixels is the largest decoded size of one picture.
+const MaxPixels = 64 << 20
+
+// ErrFormat says that the bytes are none of the formats read here.
+var ErrFormat = errors.New("not a PNG, JPEG, GIF or WebP image")
+
+// Picture is an image. It is safe for concurrent use.
+type Picture struct {
+	// Width and Height are in pixels, with the picture turned upright.
+	Width, Height int
+	// MIME and Data are the file as it was read; empty after FromImage.
+	MIME string
+	Data []byte
+	// Orientation is the EXIF code, 1 to 8, that turns Data upright.
+	Orientation int
+	// Components is the number of colour channels of a JPEG: 1, 3 or 4.
+	Components int
+
+	pixels func() (*image.RGBA, error)
+	opaque func() bool
+
+	mu     sync.Mutex
+	halves []*image.RGBA
+}
+
+// Decode reads an image's header and checks its size.
+func Decode(data []byte) (*Picture, error) {
+	p := &Picture{Data: data, Orientation: 1}
+	var header func(io.Reader) (image.Config, error)
+	var decode func(io.Reader) (image.Image, error)
+	switch {
+	case bytes.HasPrefix(data, []byte("\x89PNG")):
+		p.MIME, header, decode = "image/png", png.DecodeConfig, png.Decode
+	case bytes.HasPrefix(data, []byte("\xff\xd8")):
+		p.MIME, header, decode = "image/jpeg", jpeg.DecodeConfig, jpeg.Decode
+		p.Orientation = orientation(data)
+	case bytes.HasPrefix(data, []byte("GIF8")):
+		p.MIME, header, decode = "image/gif", gif.DecodeConfig, gif.Decode
+	case len(data) > 12 && string(data[:4]) == "RIFF" && string(data[8:12]) == "WEBP":
+		p.MIME, header, decode = "image/webp", webp.DecodeConfig, decodeWebP
+	default:
+		return nil, ErrFormat
+	}
+	config, err := header(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("damaged %s: %w", p.MIME, err)
+	}
+	if n := int64(config.Width) * int64(config.Height); n <= 0 || n > MaxPixels {
+		return nil, fmt.Errorf("the image is %dx%d; the limit is %d megapixels", config.Width, config.Height, MaxPixels>>20)
+	}
+	p.Width, p.Height = config.Width, config.Height
+	if p.Orientation >= 5 {
+		p.Width, p.Height = p.Height, p.Width
+	}
+	switch config.ColorModel {
+	case color.GrayModel:
+		p.Components = 1
+	case color.CMYKModel:
+		p.Components = 4
+	default:
+		p.Components = 3
+	}
+	p.load(func() (*image.RGBA, error) {
+		img, err := decode(bytes.NewReader(data))
+		if err != nil {
+			return image.NewRGBA(image.Rect(0, 0, p.Width, p.Height)), fmt.Errorf("damaged %s: %w", p.MIME, err)
+		}
+		return upright(toRGBA(img, config.Width, config.Height), p.Orientation), nil
+	})
+	return p, nil
+}
+
+// FromImage wraps pixels that are already decoded and will not change.
+func FromImage(img image.Image) *Picture {
+	size := img.Bounds().Size()
+	p := &Picture{Width: size.X, Height: size.Y, Orientation: 1}
+	p.load(func() (*image.RGBA, error) {
+		if rgba, ok := img.(*image.RGBA); ok && rgba.Rect.Min == (image.Point{}) {
+			return rgba, nil
+		}
+		rgba := image.NewRGBA(image.Rectangle{Max: size})
+		draw.Draw(rgba, rgba.Rect, img, img.Bounds().Min, draw.Src)
+		return rgba, nil
+	})
+	return p
+}
+
+func (p *Picture) load(pixels func() (*image.RGBA, error)) {
+	p.pixels = sync.OnceValues(pixels)
+	p.opaque = sync.OnceValue(func() bool { return p.RGBA().Opaque() })
+}
+
+// RGBA returns the upright, premultiplied pixels, which must not be changed.
+// They are transparent if Err is not nil.
+func (p *Picture) RGBA() *image.RGBA {
+	img, _ := p.pixels()
+	return img
+}
+
+// Err decodes the pixels and reports damage past the header.
+func (p *Picture) Err() error {
+	_, err := p.pixels()
+	return err
+}
+
+// Opaque reports whether no pixel lets anything through.
+func (p *Picture) Opaque() bool { return p.opaque() }
+
+// Halved returns the pixels with both sides halved n times, for drawing the
+// picture much smaller than it is.
+func (p *Picture) Halved(n int) *image.RGBA {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.halves == nil {
+		p.halves = []*image.RGBA{p.RGBA()}
+	}
+	for len(p.halves) <= n {
+		p.halves = append(p.halves, halve(p.halves[len(p.halves)-1]))
+	}
+	return p.halves[n]
+}
+
+// toRGBA places img on a canvas of the size that its header gave: a GIF's
+// first frame may be smaller.
+func toRGBA(img image.Image, width, height int) *image.RGBA {
+	bounds := image.Rect(0, 0, width, height)
+	if rgba, ok := img.(*image.RGBA); ok && rgba.Rect == bounds {
+		return rgba
+	}
+	rgba := image.NewRGBA(bounds)
+	draw.Draw(rgba, img.Bounds(), img, img.Bounds().Min, draw.Src)
+	return rgba
+}
+
+// decodeWebP mends the colours of a lossy WebP, whose samples span 16 to 235
+// but come back labelled as JPEG's full range.
+func decodeWebP(r io.Reader) (image.Image, error) {
+	img, err := webp.Decode(r)
+	var planes *image.YCbCr
+	switch img := img.(type) {
+	case *image.YCbCr:
+		planes = img
+	case *image.NYCbCrA:
+		planes = &img.YCbCr
+	default:
+		return img, err
+	}
+	stretch := func(plane []uint8, from, to, span float32) {
+		for i, v := range plane {
+			plane[i] = uint8(min(max((float32(v)-from)*255/span+to+0.5, 0), 255))
+		}
+	}
+	stretch(planes.Y, 16, 0, 219)
+	stretch(planes.Cb, 128, 128, 224)
+	stretch(planes.Cr, 128, 128, 224)
+	return img, err
+}
+
+func halve(src *image.RGBA) *image.RGBA {
+	w, h := src.Rect.Dx(), src.Rect.Dy()
+	dst := image.NewRGBA(image.Rect(0, 0, (w+1)/2, (h+1)/2))
+	for y := range dst.Rect.Dy() {
+		above, below := src.Pix[2*y*src.Stride:], src.Pix[min(2*y+1, h-1)*src.Stride:]
+		out := dst.Pix[y*dst.Stride:]
+		for x := range dst.Rect.Dx() {
+			l, r := 8*x, 4*min(2*x+1, w-1)
+			for c := range 4 {
+				out[4*x+c] = uint8((int(above[l+c]) + int(above[r+c]) + int(below[l+c]) + int(below[r+c]) + 2) / 4)
+			}
+		}
+	}
+	return dst
+}
