@@ -1,0 +1,75 @@
+package agent
+
+import (
+	"context"
+
+	"autoclaw/sandbox"
+)
+
+// host is what a task's producer lends to its run. It travels in the context,
+// so that Task stays plain data and passes through any RunFunc.
+type host struct {
+	journal  Journal
+	observe  func(Event)
+	approver Approver
+	budget   *Budget
+	parent   *link
+}
+
+type link struct{}
+
+type hostKey struct{}
+
+func hostOf(ctx context.Context) host {
+	h, _ := ctx.Value(hostKey{}).(host)
+	return h
+}
+
+func (h host) in(ctx context.Context) context.Context {
+	return context.WithValue(ctx, hostKey{}, h)
+}
+
+// WithJournal makes a run continue from j, and record to it. Without a journal
+// a run keeps nothing.
+func WithJournal(ctx context.Context, j Journal) context.Context {
+	h := hostOf(ctx)
+	h.journal = j
+	return h.in(ctx)
+}
+
+// WithEvents adds an observer to those that ctx has. It must be safe for
+// concurrent use, and a run waits for it.
+func WithEvents(ctx context.Context, observe func(Event)) context.Context {
+	h := hostOf(ctx)
+	earlier := h.observe
+	h.observe = observe
+	if earlier != nil {
+		h.observe = func(e Event) { earlier(e); observe(e) }
+	}
+	return h.in(ctx)
+}
+
+// Emit shows e to the observers of ctx.
+func Emit(ctx context.Context, e Event) {
+	if observe := hostOf(ctx).observe; observe != nil {
+		observe(e)
+	}
+}
+
+// Approval is a question for a person.
+type Approval struct {
+	// TaskID and Tool say who asks.
+	TaskID, Tool string
+	Effects      sandbox.Effects
+	Verdict      sandbox.Verdict
+}
+
+// Approver asks a person. It returns false when ctx ends.
+type Approver func(ctx context.Context, question Approval) bool
+
+// WithApprover lets a run ask. Without an approver, what needs approval is refused.
+func WithApprover(ctx context.Context, approver Approver) context.Context {
+	h := hostOf(ctx)
+	h.approver = approver
+	return h.in(ctx)
+}

@@ -1,0 +1,78 @@
+package agent
+
+import "context"
+
+// JournalVersion is the version of Record's JSON form. Whoever stores records
+// stores it too, and refuses a later one.
+const JournalVersion = 1
+
+// Journal stores one conversation's records, its subagents' included, so that
+// a later run can continue it. A run calls it from one goroutine at a time. Any
+// error ends the run before its next effect.
+//
+// The context is never cancelled with the run, since an interrupted run still
+// has results to record. A journal that can block sets its own deadline.
+type Journal interface {
+	// Load returns the records in order. It may leave out those before the last
+	// one for which Supersedes is true.
+	Load(ctx context.Context) ([]Record, error)
+	// Append adds a record, which from then on survives the process.
+	Append(ctx context.Context, record Record) error
+	// Sync makes the records survive the machine. It is called before each effect
+	// that must not be repeated.
+	Sync(ctx context.Context) error
+}
+
+// RecordKind says what a record changes.
+type RecordKind string
+
+// The kinds of record.
+const (
+	// RecordBegin starts a turn: Message is the task, and Text the briefing before it.
+	RecordBegin RecordKind = "begin"
+	// RecordAttempt clears the turn's context. Text lists what was already done.
+	RecordAttempt RecordKind = "attempt"
+	// RecordReply is a model's turn. Message is absent if there was nothing to keep.
+	RecordReply RecordKind = "reply"
+	// RecordIntent says that the first unanswered call is about to have the effect in Text.
+	RecordIntent RecordKind = "intent"
+	// RecordResult answers the first unanswered call.
+	RecordResult RecordKind = "result"
+	// RecordNote is autoclaw's own message to the model.
+	RecordNote RecordKind = "note"
+	// RecordTrim shortens the tool results among the first Count messages.
+	RecordTrim RecordKind = "trim"
+	// RecordSnapshot replaces the whole state, after a summary.
+	RecordSnapshot RecordKind = "snapshot"
+	// RecordEnd has the run's Result.
+	RecordEnd RecordKind = "end"
+)
+
+// Record is one change to a conversation. It holds no secret.
+type Record struct {
+	Kind RecordKind `json:"kind"`
+	// Child is the path of the subagent that the record belongs to.
+	Child string `json:"child,omitempty"`
+
+	Turn     string    `json:"turn,omitempty"`
+	Text     string    `json:"text,omitempty"`
+	Count    int       `json:"count,omitempty"`
+	Message  *Message  `json:"message,omitempty"`
+	Usage    Usage     `json:"usage,omitzero"`
+	Outcome  Outcome   `json:"outcome,omitzero"`
+	Snapshot *Snapshot `json:"snapshot,omitempty"`
+	Result   *Result   `json:"result,omitempty"`
+}
+
+// Outcome is what a reply or a tool's result means for the run, beyond its text.
+type Outcome struct {
+	// Refused is the reason why the call was refused.
+	Refused string `json:"refused,omitempty"`
+	// GaveUp is the model's reason for giving up or refusing.
+	GaveUp string `json:"gaveUp,omitempty"`
+	// Pin replaces the text that survives summaries.
+	Pin string `json:"pin,omitempty"`
+}
+
+// Supersedes reports whether a run needs no record before this one.
+func (r Record) Supersedes() bool { return r.Kind == RecordSnapshot && r.Child == "" }

@@ -1,0 +1,4 @@
+package agent
+
+// Snapshot is a conversation's whole state.
+type Snapshot struct{}

@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// RunFunc runs a task to its end. The command line, a batch, a queue worker, a
+// schedule and a chat message all call one. It returns soon after ctx ends,
+// and never panics.
+type RunFunc func(ctx context.Context, task Task) Result
+
+// Task is one piece of work. A zero field takes the runner's default.
+type Task struct {
+	ID   string `json:"id,omitempty"`
+	Text string `json:"task"`
+	// Inputs are the final answers of the tasks that this one needs.
+	Inputs []Input `json:"inputs,omitempty"`
+
+	// Turn tells the turns of a conversation apart. If the journal's last task
+	// has the same Turn, the run continues that task, or returns its result if
+	// it completed. Otherwise the task is a new turn of the same conversation.
+	Turn string `json:"turn,omitempty"`
+
+	// Model, Provider, Role and Skill choose the agent. They are read by whoever
+	// builds it, not by Agent.Run.
+	Model    string `json:"model,omitempty"`
+	Provider string `json:"provider,omitempty"`
+	Role     string `json:"agent,omitempty"`
+	Skill    string `json:"skill,omitempty"`
+	// Tools, if not nil, narrows the agent's tools to those named.
+	Tools []string `json:"tools,omitzero"`
+
+	// Dir is the task's own folder, absolute or relative to the sandbox's.
+	Dir string `json:"cwd,omitempty"`
+	// Env adds variables to the task's commands.
+	Env map[string]string `json:"env,omitempty"`
+	// ReadOnly and NoNetwork tighten the sandbox for this task.
+	ReadOnly  bool `json:"readOnly,omitempty"`
+	NoNetwork bool `json:"noNetwork,omitempty"`
+
+	Limits
+
+	// Verify is a command that must exit 0 once the model says that it is done.
+	Verify string `json:"verify,omitempty"`
+	// Schema is a JSON Schema for the final answer.
+	Schema json.RawMessage `json:"schema,omitempty"`
+	// Retries is the number of new attempts that an unfinished task gets.
+	Retries int `json:"retries,omitempty"`
+}
+
+// Limits bound a task. A resume renews them all, and a new attempt renews the
+// steps and the time.
+type Limits struct {
+	MaxSteps  int     `json:"maxSteps,omitempty"`
+	TimeoutMs int64   `json:"taskTimeoutMs,omitempty"`
+	MaxTokens int     `json:"maxTokens,omitempty"`
+	MaxCost   float64 `json:"maxCost,omitempty"`
+}
+
+// Input is another task's final answer.
+type Input struct {
+	ID     string `json:"id"`
+	Answer string `json:"answer"`
+}
+
+// Status says how a task ended.
+type Status string
+
+// The endings.
+const (
+	// Completed means that the model answered and every check passed.
+	Completed Status = "completed"
+	// Errored is a provider, settings or internal error.
+	Errored Status = "error"
+	// MaxSteps, TimedOut, OverBudget and Stuck are the limits.
+	MaxSteps   Status = "max_steps"
+	TimedOut   Status = "timeout"
+	OverBudget Status = "budget"
+	Stuck      Status = "stuck"
+	// Failed means that the model gave up or refused.
+	Failed Status = "failed"
+	// Unverified means that a check still fails after the repairs.
+	Unverified Status = "unverified"
+	// Blocked means that the model answered straight after a refused call.
+	Blocked Status = "blocked"
+	// Interrupted means that the context was cancelled.
+	Interrupted Status = "interrupted"
+)
+
+// Result is how a task ended. Its counts include earlier attempts and resumes.
+type Result struct {
+	Status Status `json:"status"`
+	// Steps counts model turns, the last included.
+	Steps int `json:"steps"`
+	// Message is the final answer, or the last thing that the model said.
+	Message string `json:"message"`
+	// Error says why a task is not completed, and Cause classifies it if the
+	// provider failed.
+	Error string `json:"error,omitempty"`
+	Cause Cause  `json:"cause,omitempty"`
+	Usage Usage  `json:"usage,omitzero"`
+	// Output is the value that passed the task's schema.
+	Output   json.RawMessage `json:"output,omitempty"`
+	Attempts int             `json:"attempts"`
+}

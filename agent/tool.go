@@ -1,0 +1,168 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"autoclaw/sandbox"
+)
+
+// Tool is something that a model can call. NewTool makes one from a typed
+// function. A tool is shared by every task, so what it keeps for one task
+// belongs in that task's sandbox handle.
+type Tool struct {
+	ToolSpec
+	// Bind checks a call's arguments, a JSON object, and does nothing else.
+	Bind func(args json.RawMessage) (Action, error)
+}
+
+// Action is a call that is ready to be judged and run.
+type Action struct {
+	Effects sandbox.Effects
+	// Run does the work, and returns soon after ctx ends. The model is shown an
+	// error with its hint; a *sandbox.Refusal counts as a refusal.
+	Run func(ctx context.Context, env *Env) (Output, error)
+}
+
+// Env is a call's surroundings.
+type Env struct {
+	// Sandbox is the way to files, processes and the web.
+	Sandbox *sandbox.Handle
+}
+
+// Output is what a call gives back. The agent redacts and caps the text.
+type Output struct {
+	Text   string
+	Images []Image
+	// Failed marks work that was done and did not succeed.
+	Failed   bool
+	ExitCode *int
+
+	// A tool that has already cut its text sets Bytes, the size before the cut,
+	// and File, if the whole was kept in one.
+	Truncated bool
+	Bytes     int64
+	File      string
+
+	// Polling marks a call that is expected to repeat with the same result.
+	Polling bool
+	// Pin replaces the text that is shown to the model again after each summary.
+	Pin string
+
+	gaveUp string
+	usage  Usage
+}
+
+// NewTool makes a tool whose parameters are the fields of the struct A. A field
+// is required unless its json tag has omitempty or omitzero, and its jsonschema
+// tag describes it. A field's type can give its own schema with a method
+// JSONSchema() *jsonschema.Schema. Unknown arguments are ignored.
+//
+// The effects function declares what a call will do; nil means nothing.
+// NewTool panics if A has no JSON form.
+func NewTool[A any](name, description string, effects func(A) sandbox.Effects,
+	run func(ctx context.Context, env *Env, args A) (Output, error),
+) Tool {
+	schema := parameters(reflect.TypeFor[A]())
+	encoded, err := json.Marshal(schema)
+	if err != nil {
+		panic(err)
+	}
+	bind := func(raw json.RawMessage) (Action, error) {
+		var args A
+		if err := decodeArgs(raw, schema, &args); err != nil {
+			return Action{}, err
+		}
+		action := Action{Run: func(ctx context.Context, env *Env) (Output, error) { return run(ctx, env, args) }}
+		if effects != nil {
+			action.Effects = effects(args)
+		}
+		return action, nil
+	}
+	return Tool{ToolSpec{name, description, encoded}, bind}
+}
+
+func parameters(args reflect.Type) *jsonschema.Schema {
+	own := map[reflect.Type]*jsonschema.Schema{}
+	for _, field := range reflect.VisibleFields(args) {
+		t := field.Type
+		if t.Kind() == reflect.Pointer {
+			t = t.Elem()
+		}
+		if s, ok := reflect.New(t).Interface().(interface{ JSONSchema() *jsonschema.Schema }); ok {
+			own[t] = s.JSONSchema()
+		}
+	}
+	schema, err := jsonschema.ForType(args, &jsonschema.ForOptions{TypeSchemas: own})
+	if err != nil {
+		panic(err)
+	}
+	simplify(schema)
+	if schema.Properties == nil {
+		// OpenAI refuses an object schema that has no properties key.
+		schema.Properties = map[string]*jsonschema.Schema{}
+	}
+	return schema
+}
+
+// simplify drops what costs tokens on each request and what some providers
+// reject: nullable types, and the ban on unknown properties.
+func simplify(s *jsonschema.Schema) {
+	if s == nil {
+		return
+	}
+	if len(s.Types) == 2 && s.Types[0] == "null" {
+		s.Type, s.Types = s.Types[1], nil
+	}
+	if s.AdditionalProperties != nil && s.AdditionalProperties.Not != nil {
+		s.AdditionalProperties = nil
+	}
+	simplify(s.Items)
+	for _, property := range s.Properties {
+		simplify(property)
+	}
+}
+
+func decodeArgs(raw json.RawMessage, schema *jsonschema.Schema, args any) error {
+	if err := requireFields(raw, schema); err != nil {
+		return err
+	}
+	err := json.Unmarshal(raw, args)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("the argument %q cannot be this %s; see the tool's parameters", wrong.Field, wrong.Value)
+	}
+	return err
+}
+
+// requireFields looks inside lists too: an edit that lacks its new text would
+// otherwise be taken for a deletion.
+func requireFields(raw json.RawMessage, schema *jsonschema.Schema) error {
+	if schema == nil {
+		return nil
+	}
+	var items []json.RawMessage
+	if schema.Items != nil && len(schema.Items.Required) > 0 && json.Unmarshal(raw, &items) == nil {
+		for _, item := range items {
+			if err := requireFields(item, schema.Items); err != nil {
+				return err
+			}
+		}
+	}
+	var fields map[string]json.RawMessage
+	if len(schema.Required) > 0 && json.Unmarshal(raw, &fields) == nil {
+		for _, name := range schema.Required {
+			if value, ok := fields[name]; !ok || string(value) == "null" {
+				return fmt.Errorf("the argument %q is required", name)
+			}
+			if err := requireFields(fields[name], schema.Properties[name]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
