@@ -1,0 +1,94 @@
+package raster
+
+import (
+	"image"
+
+	"autoclaw/render/internal/display"
+)
+
+// maxReach limits how far, in pixels, a filter looks outside what is visible.
+const maxReach = 2048
+
+// filterReach returns how far filters can move colour, in pixels.
+func filterReach(filters []display.Filter, m display.Matrix) int {
+	var reach float32
+	for _, f := range filters {
+		switch f := f.(type) {
+		case display.Blur:
+			reach += 3 * f.Sigma
+		case display.DropShadow:
+			reach += 3*f.Sigma + f.Offset.Len()
+		}
+	}
+	return min(max(ceil(reach*max(axisScales(m))), 0), maxReach)
+}
+
+// filter changes a layer in place. Outside it lies nothing, or its mirror image.
+func (r *renderer) filter(layer *surface, filters []display.Filter, m display.Matrix, mirror bool) {
+	for _, f := range filters {
+		if r.err == nil {
+			r.err = r.ctx.Err()
+		}
+		if r.err != nil {
+			return
+		}
+		switch f := f.(type) {
+		case display.Blur:
+			blur(layer, f.Sigma*m.ScaleFactor(), mirror)
+		case display.DropShadow:
+			r.dropShadow(layer, f, m)
+		case display.ColorMatrix:
+			recolor(layer, &f)
+		}
+	}
+}
+
+func (r *renderer) dropShadow(layer *surface, f display.DropShadow, m display.Matrix) {
+	shadow := r.newLayer(layer.rect)
+	if shadow == nil {
+		return
+	}
+	defer r.dropLayer(shadow)
+	moved := m.Apply(f.Offset).Sub(m.Apply(display.Point{}))
+	offset := image.Pt(floor(moved.X+0.5), floor(moved.Y+0.5))
+	color, area := premultiply(f.Color), layer.rect.Add(offset).Intersect(layer.rect)
+	for y := area.Min.Y; y < area.Max.Y; y++ {
+		out := shadow.run(area.Min.X, area.Max.X, y)
+		for i, p := range layer.run(area.Min.X-offset.X, area.Max.X-offset.X, y-offset.Y) {
+			out[i] = fade(color, p>>24)
+		}
+	}
+	blur(shadow, f.Sigma*m.ScaleFactor(), false)
+	blendRow(shadow.pix, layer.pix, 255)
+	layer.pix, shadow.pix = shadow.pix, layer.pix
+}
+
+// unpack returns a pixel's colour, not premultiplied, and its alpha, from 0 to 1.
+func unpack(p uint32) (rgb, float32) {
+	alpha := float32(p >> 24)
+	if alpha == 0 {
+		return rgb{}, 0
+	}
+	k := 1 / alpha
+	return rgb{float32(p&0xff) * k, float32(p>>8&0xff) * k, float32(p>>16&0xff) * k}, alpha / 255
+}
+
+// toByte converts from the range 0 to 1, clamping.
+func toByte(v float32) uint32 { return uint32(min(max(int32(v*255+0.5), 0), 255)) }
+
+func recolor(layer *surface, m *display.ColorMatrix) {
+	apply := func(p uint32) uint32 {
+		c, alpha := unpack(p)
+		channel := func(row []float32) uint32 {
+			return toByte(row[0]*c[0] + row[1]*c[1] + row[2]*c[2] + row[3]*alpha + row[4])
+		}
+		return fade(channel(m[:5])|channel(m[5:10])<<8|channel(m[10:15])<<16|0xff<<24, channel(m[15:]))
+	}
+	last, result := uint32(0), apply(0)
+	for i, p := range layer.pix {
+		if p != last {
+			last, result = p, apply(p)
+		}
+		layer.pix[i] = result
+	}
+}

@@ -1,0 +1,125 @@
+package raster
+
+import (
+	"image"
+	"math/bits"
+	"sync"
+	"unsafe"
+
+	"autoclaw/render/internal/display"
+)
+
+// surface is a rectangle of premultiplied pixels, each a word with red lowest:
+// the layout of image.RGBA on the little-endian machines that we build for.
+type surface struct {
+	rect image.Rectangle
+	pix  []uint32
+}
+
+// spare holds released pixels, by the bit length of their capacity.
+var spare [bits.UintSize]sync.Pool
+
+// newSurface returns a transparent surface.
+func newSurface(rect image.Rectangle) *surface {
+	n := rect.Dx() * rect.Dy()
+	if s, ok := spare[bits.Len(uint(n))].Get().(*surface); ok && cap(s.pix) >= n {
+		s.rect, s.pix = rect, s.pix[:n]
+		clear(s.pix)
+		return s
+	}
+	return &surface{rect, make([]uint32, n)}
+}
+
+func (s *surface) release() { spare[bits.Len(uint(cap(s.pix)))].Put(s) }
+
+// surfaceOf shares the pixels of an image that has no gaps between its rows.
+func surfaceOf(img *image.RGBA) *surface {
+	words := unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(img.Pix))), cap(img.Pix)/4)
+	return &surface{img.Rect, words[:len(img.Pix)/4]}
+}
+
+func (s *surface) image() *image.RGBA {
+	bytes := unsafe.Slice((*uint8)(unsafe.Pointer(unsafe.SliceData(s.pix))), 4*cap(s.pix))
+	return &image.RGBA{Pix: bytes[:4*len(s.pix)], Stride: 4 * s.rect.Dx(), Rect: s.rect}
+}
+
+// run returns the pixels from x0 up to x1 in row y.
+func (s *surface) run(x0, x1, y int) []uint32 {
+	start := (y-s.rect.Min.Y)*(s.rect.Max.X-s.rect.Min.X) - s.rect.Min.X
+	return s.pix[start+x0 : start+x1]
+}
+
+func (s *surface) row(y int) []uint32 { return s.run(s.rect.Min.X, s.rect.Max.X, y) }
+
+// shade makes a surface the shader of its own pixels.
+func (s *surface) shade(out []uint32, x, y int) { copy(out, s.run(x, x+len(out), y)) }
+
+// lanes masks a pixel whose channels are 16 bits apart, so that one
+// multiplication scales all four.
+const (
+	lanes     = 0x00ff00ff00ff00ff
+	halfLanes = 0x0080008000800080
+)
+
+func widen(p uint32) uint64  { return (uint64(p) | uint64(p)<<24) & lanes }
+func narrow(v uint64) uint32 { return uint32(v | v>>24) }
+
+// fade multiplies a pixel by alpha/255.
+func fade(p, alpha uint32) uint32 {
+	v := widen(p)*uint64(alpha) + halfLanes
+	return narrow((v + v>>8&lanes) >> 8 & lanes)
+}
+
+// mix goes from one widened pixel to another by t/256.
+func mix(a, b, t uint64) uint64 { return (a*(256-t) + b*t + halfLanes) >> 8 & lanes }
+
+func over(src, dst uint32) uint32 { return src + fade(dst, ^src>>24) }
+
+func premultiply(c display.Color) uint32 {
+	return fade(uint32(c.R)|uint32(c.G)<<8|uint32(c.B)<<16|0xff<<24, uint32(c.A))
+}
+
+func setAll(dst []uint32, p uint32) {
+	n := min(len(dst), 16)
+	for i := range dst[:n] {
+		dst[i] = p
+	}
+	for ; n < len(dst); n *= 2 {
+		copy(dst[n:], dst[:n])
+	}
+}
+
+// blendColor paints one colour over dst.
+func blendColor(dst []uint32, src uint32) {
+	if src>>24 == 255 {
+		setAll(dst, src)
+		return
+	}
+	below, result := uint32(0), src
+	for i, p := range dst {
+		if p != below {
+			below, result = p, over(src, p)
+		}
+		dst[i] = result
+	}
+}
+
+// blendRow paints src, faded by cover, over dst.
+func blendRow(dst, src []uint32, cover uint32) {
+	dst = dst[:len(src)]
+	if cover < 255 {
+		for i, p := range src {
+			if p != 0 {
+				dst[i] = over(fade(p, cover), dst[i])
+			}
+		}
+		return
+	}
+	for i, p := range src {
+		if p>>24 == 255 {
+			dst[i] = p
+		} else if p != 0 {
+			dst[i] = over(p, dst[i])
+		}
+	}
+}
