@@ -1,9 +1,18 @@
 // Package gate judges a shell command before it runs, and refuses those that
 // destroy data or machines. It parses the command and looks at what would run,
 // never at quoted data. It catches mistakes; the sandbox is the boundary.
+//
+// The gate walks a command as a shell would, without running it. It follows
+// variables, the current folder, pipes and the files that the command writes,
+// unwraps programs that run other programs, and holds each simple command that
+// it reaches against a table of rules.
 package gate
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // Shell names the language that a command is written in.
 type Shell int
@@ -55,8 +64,17 @@ func (v Verdict) String() string {
 	return "refused `" + v.Command + "` (" + v.Rule + "): " + v.Reason
 }
 
-// Judge gives the verdict on a command line. It runs nothing, and is safe for
-// concurrent use.
+// Judge gives the verdict on a command line. It runs no part of the command,
+// though it may read a script or ask git whether a folder is ignored. It is safe
+// for concurrent use.
 func Judge(command string, c Context) Verdict {
-	return Verdict{}
+	lifted := c.AllowDangerous || slices.Contains(c.Allow, strings.TrimSpace(command))
+	if lifted && len(c.Deny) == 0 {
+		return Verdict{}
+	}
+	j := newJudge(c, lifted)
+	if text, ok := j.admit("", command); ok {
+		j.shell(c.Shell, text, nil, "")
+	}
+	return j.verdict
 }

@@ -1,0 +1,184 @@
+package gate
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// freshRoot is the imaginary parent of what mktemp makes.
+	freshRoot = "/" + fresh
+
+	// cacheFolders have names that nobody gives to their own work.
+	cacheFolders = "node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .ipynb_checkpoints .tox .nox"
+	buildFolders = cacheFolders + " dist build _build out target bin obj coverage htmlcov vendor venv .venv .eggs .cache " +
+		".next .nuxt .output .svelte-kit .turbo .vite .parcel-cache .angular .astro .docusaurus .nyc_output .gradle " +
+		".terraform .dart_tool .build .stack-work .zig-cache zig-out _site storybook-static bower_components " +
+		"Pods DerivedData CMakeFiles cmake-build-debug cmake-build-release dist-newstyle"
+)
+
+func isAbsolute(p string) bool {
+	return strings.HasPrefix(p, "/") || len(p) > 1 && p[1] == ':'
+}
+
+// resolve returns a path as an absolute one. What is unknown stays marked.
+func (j *judge) resolve(p string) string {
+	if strings.Contains(p, "..") && strings.ContainsAny(p, unseen+wild) {
+		return "/" + unknown // cleaning could drop the mark
+	}
+	if !isAbsolute(p) && strings.IndexAny(p, unseen) != 0 {
+		p = j.dir + "/" + p
+	}
+	j.spend(len(p))
+	return path.Clean(p)
+}
+
+// below reports whether p is inside folder, and is not the folder itself.
+func below(p, folder string) bool {
+	return folder != "" && p != folder && strings.HasPrefix(p, strings.TrimSuffix(folder, "/")+"/")
+}
+
+func (j *judge) isFolder(p string) bool {
+	if j.folders[p] {
+		return true
+	}
+	if j.remote || !j.spend(diskCost) {
+		return false
+	}
+	info, err := os.Stat(p)
+	return err == nil && info.IsDir()
+}
+
+// isPlainFile reports whether target names one existing file.
+func (j *judge) isPlainFile(target string) bool {
+	if j.remote || j.lost || isWild(target) || !j.spend(diskCost) {
+		return false
+	}
+	info, err := os.Lstat(j.resolve(target))
+	return err == nil && info.Mode().IsRegular()
+}
+
+// disposable reports whether all that target can name is scratch or build output.
+func (j *judge) disposable(target string) bool {
+	if target == "" || j.lost && !isAbsolute(target) {
+		return false
+	}
+	p := j.resolve(target)
+	literal := !isUnseen(p)
+	// A pattern is judged by the folder that it stays in.
+	if i := strings.IndexAny(p, unseen+wild); i >= 0 {
+		p = path.Dir(p[:i] + "x")
+	}
+	switch {
+	case below(p, freshRoot):
+		return true
+	case !isAbsolute(p) || len(p) > 4096:
+		return false
+	case j.remote:
+		return literal && below(p, "/tmp")
+	}
+	p = j.followLinks(p)
+	return literal && j.isScratch(p) || j.isBuildOutput(p)
+}
+
+// followLinks resolves the symbolic links in the part of p that exists.
+func (j *judge) followLinks(p string) string {
+	for head := p; head != "" && j.spend(diskCost); head = head[:max(0, strings.LastIndexByte(head, '/'))] {
+		if resolved, err := filepath.EvalSymlinks(head); err == nil {
+			return path.Clean(filepath.ToSlash(resolved) + p[len(head):])
+		}
+	}
+	return p
+}
+
+// isScratch reports whether p is below the temporary folder, and apart from any
+// workspace or home folder that is in there too.
+func (j *judge) isScratch(p string) bool {
+	if temp := j.followLinks(j.TempDir); p == temp || below(temp, p) {
+		return false
+	}
+	return slices.ContainsFunc([]string{j.TempDir, "/tmp"}, func(temp string) bool {
+		temp = j.followLinks(temp)
+		return below(p, temp) && !slices.ContainsFunc([]string{j.Workspace, j.Home}, func(kept string) bool {
+			kept = j.followLinks(kept)
+			return p == kept || below(kept, p) || below(p, kept) && !below(temp, kept)
+		})
+	})
+}
+
+// isBuildOutput reports whether p is, or is in, a well-known folder that git ignores.
+func (j *judge) isBuildOutput(p string) bool {
+	workspace := j.followLinks(j.Workspace)
+	for ; p != path.Dir(p) && p != workspace && !below(workspace, p); p = path.Dir(p) {
+		if name := path.Base(p); (among(name, buildFolders) || path.Ext(name) == ".egg-info") && j.gitIgnores(p) {
+			return true
+		}
+	}
+	return false
+}
+
+// gitIgnores reports whether git ignores a folder and tracks nothing in it.
+func (j *judge) gitIgnores(folder string) bool {
+	if ignored, asked := j.ignored[folder]; asked || !j.spend(gitCost) {
+		return ignored
+	}
+	parent := path.Dir(folder)
+	for parent != path.Dir(parent) && !j.isFolder(parent) {
+		parent = path.Dir(parent)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	// git runs outside the sandbox, so the checkout's settings must not make it
+	// run anything (a file monitor, a transport), and it gets no secrets.
+	git := exec.CommandContext(ctx, "git", "-c", "core.fsmonitor=", "-c", "safe.directory=*",
+		"check-ignore", "--quiet", "--", "./"+strings.TrimPrefix(folder[len(parent):], "/")+"/")
+	git.Dir = parent
+	git.Env = []string{"HOME=" + j.Home, "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1", "GIT_OPTIONAL_LOCKS=0"}
+	j.ignored[folder] = git.Run() == nil
+	if ctx.Err() != nil {
+		j.tooComplex("git did not say in time whether a folder is ignored")
+	}
+	return j.ignored[folder]
+}
+
+// isDisk reports whether an absolute path is a storage or memory device.
+func isDisk(p string) bool {
+	if strings.Contains(strings.ToLower(p), "physicaldrive") {
+		return true
+	}
+	name, ok := strings.CutPrefix(p, "/dev/")
+	if !ok {
+		return false
+	}
+	for prefix := range strings.FieldsSeq("sd hd vd xvd nvme mmcblk md dm- loop nbd rbd mtd disk rdisk mapper/ vg zvol/ ada da root mem kmem " + unknown + " " + wild) {
+		if strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// isSystemFile reports whether a machine stops working when p is overwritten.
+func isSystemFile(p string) bool {
+	return below(p, "/boot") || among(p, "/etc/passwd /etc/shadow /etc/group /etc/sudoers /etc/fstab /proc/sysrq-trigger /sys/power/state")
+}
+
+// isSystemFolder reports whether target is all of the system, of one of its main
+// folders, or of a home folder.
+func (j *judge) isSystemFolder(target string) bool {
+	p := strings.ReplaceAll(j.resolve(target), wild, "")
+	if path.Base(p) == "*" {
+		p = path.Dir(p)
+	}
+	if p == j.Workspace && p != "/" && p != j.Home {
+		return false
+	}
+	return p == j.Home || path.Dir(p) == "/home" ||
+		among(p, "/ /bin /boot /dev /etc /home /lib /lib64 /opt /proc /root /sbin /srv /sys /usr /usr/bin /usr/lib /usr/sbin /var /var/lib /System /Library /Users")
+}

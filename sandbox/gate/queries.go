@@ -1,0 +1,65 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// wipesSQL reports whether a statement in text drops or empties a table or more.
+func wipesSQL(text string) bool {
+	text = strings.ToLower(withoutLiterals(text, "--"))
+	scratch := map[string]bool{} // tables that the same text created
+	for statement := range strings.SplitSeq(text, ";") {
+		words := strings.FieldsFunc(statement, func(r rune) bool { return unicode.IsSpace(r) || r == '(' || r == ')' })
+		if len(words) < 2 {
+			continue
+		}
+		switch words[0] {
+		case "create":
+			if i := slices.Index(words, "table"); i > 0 && i+1 < len(words) && words[i+1] != "if" {
+				scratch[words[i+1]] = true
+			}
+		case "drop":
+			if among(words[1], "database schema keyspace tablespace owned") || words[1] == "table" && !scratch[words[len(words)-1]] {
+				return true
+			}
+		case "truncate":
+			return true
+		case "delete":
+			where := slices.Index(words, "where")
+			if where < 0 && !slices.Contains(words, "limit") || where > 0 && among(strings.Join(words[where+1:], ""), "1 1=1 true") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// wipesMongo reports whether a script drops or empties a collection or more.
+func wipesMongo(text string) bool {
+	code := strings.Join(strings.Fields(withoutLiterals(text, "//")), "")
+	return slices.ContainsFunc([]string{".dropDatabase(", ".drop(", ".deleteMany({})", ".deleteMany()", ".remove({})"},
+		func(call string) bool { return strings.Contains(code, call) })
+}
+
+// withoutLiterals blanks the comments and the quoted text of a query.
+func withoutLiterals(text, lineComment string) string {
+	var b strings.Builder
+	for text != "" {
+		open, end, stand := 1, text[:1], " _ "
+		switch {
+		case strings.HasPrefix(text, lineComment), text[0] == '\\':
+			end, stand = "\n", " " // a backslash starts one of psql's own commands
+		case strings.HasPrefix(text, "/*"):
+			open, end, stand = 2, "*/", " "
+		case text[0] != '\'' && text[0] != '"':
+			b.WriteByte(text[0])
+			text = text[1:]
+			continue
+		}
+		b.WriteString(stand)
+		_, text, _ = strings.Cut(text[open:], end)
+	}
+	return b.String()
+}

@@ -1,0 +1,222 @@
+package gate
+
+import (
+	"cmp"
+	"encoding/base64"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// output returns what is known of a program's output, and notes the files that
+// it writes.
+func (j *judge) output(c *call) string {
+	switch c.name {
+	case "echo", "write-output":
+		return echo(c)
+	case "printf":
+		return j.printf(c.args)
+	case "cat", "type", "get-content", "gc":
+		return j.concatenate(c)
+	case "tee":
+		for _, file := range c.operands {
+			j.write(file, c.in, c.has("-a --append"))
+		}
+		return c.in
+	case "set-content", "add-content", "out-file":
+		j.write(c.operand(0), cmp.Or(c.operand(1), c.in)+"\n", c.name == "add-content" || c.hasAbbreviated("-append", 2))
+		return ""
+	case "cp", "mv", "install":
+		j.copy(c)
+		return ""
+	case "mkdir":
+		for _, folder := range c.operands {
+			j.folders[j.resolve(folder)] = true
+		}
+		return ""
+	case "mktemp":
+		name := freshRoot + "/" + strconv.Itoa(len(j.folders))
+		j.folders[name] = true
+		return name + "\n"
+	case "pwd":
+		return j.variable("PWD") + "\n"
+	case "which":
+		return c.operand(0) + "\n"
+	case "curl", "wget", "invoke-webrequest", "invoke-restmethod", "iwr", "irm":
+		return j.download(c)
+	case "fetch", "http", "https", "xh", "nc", "ncat", "lynx":
+		return downloaded
+	case "base64":
+		if text, err := base64.StdEncoding.DecodeString(strings.TrimSpace(c.in)); err == nil && c.has("-d -D --decode") {
+			return unmark(string(text))
+		}
+	case "sort", "uniq", "grep", "egrep", "tail", "head", "where-object", "where", "select-object":
+		if isWild(c.in) {
+			return c.in // some of the same names
+		}
+	case "get-childitem", "gci":
+		return children(c)
+	}
+	if lists(c) {
+		return listing + "\n"
+	}
+	return derived(c.in)
+}
+
+// lists reports whether a call prints the names of all things of some kind.
+func lists(c *call) bool {
+	switch c.name {
+	case "ls", "dir", "fd", "fdfind", "locate":
+		return true
+	case "grep", "rg":
+		return c.has("-l -L --files --files-with-matches")
+	case "git":
+		return c.operand(0) == "ls-files"
+	case "docker", "podman":
+		return (among(c.operand(0), "ps images") || c.operand(1) == "ls") && !c.has("-f --filter")
+	case "kubectl", "oc", "helm":
+		return among(c.operand(0), "get list ls") && !c.has("-l --selector --field-selector")
+	case "redis-cli":
+		return c.has("--scan") || strings.EqualFold(c.operand(0), "keys")
+	}
+	return false
+}
+
+func echo(c *call) string {
+	args := c.args
+	for len(args) > 0 && among(args[0], "-n -e -E -ne -en") {
+		args = args[1:]
+	}
+	text := strings.Join(args, " ") + "\n"
+	if len(args) < len(c.args) && c.has("-e") {
+		return unescape(text)
+	}
+	return text
+}
+
+func (j *judge) printf(args []string) string {
+	if args = skipOptions(args, "-v"); len(args) == 0 {
+		return ""
+	}
+	format, args := unescape(strings.ReplaceAll(args[0], `\0`, "\n")), args[1:]
+	var out strings.Builder
+	// The format is used again while arguments remain.
+	for left := -1; left != len(args) && left != 0 && j.spend(len(format)); {
+		left = len(args)
+		for rest := format; rest != ""; {
+			before, verb, _ := strings.Cut(rest, "%")
+			out.WriteString(before)
+			if verb = strings.TrimLeft(verb, "-+ #.0123456789"); verb == "" {
+				break
+			}
+			if rest = verb[1:]; verb[0] == '%' {
+				out.WriteByte('%')
+			} else if len(args) > 0 {
+				out.WriteString(args[0])
+				args = args[1:]
+			}
+		}
+		if len(args) == 0 {
+			break
+		}
+	}
+	return out.String()
+}
+
+func (j *judge) concatenate(c *call) string {
+	if len(c.operands) == 0 {
+		return c.in
+	}
+	var out strings.Builder
+	for _, file := range c.operands {
+		if file == "-" && j.spend(len(c.in)) {
+			out.WriteString(c.in)
+		} else {
+			out.WriteString(j.contents(file))
+		}
+	}
+	return out.String()
+}
+
+func (j *judge) copy(c *call) {
+	if len(c.operands) != 2 {
+		return
+	}
+	from, to := c.operands[0], c.operands[1]
+	if strings.HasSuffix(to, "/") || to == "." {
+		to = path.Join(to, path.Base(from))
+	}
+	j.write(to, j.contents(from), false)
+}
+
+func (j *judge) download(c *call) string {
+	file, named := c.value("-o --output -OutFile -outfile")
+	byAddress := c.name == "curl" && c.has("-O --remote-name")
+	if c.name == "wget" {
+		file, named = c.value("-O --output-document")
+		byAddress = !slices.ContainsFunc(c.flags, func(flag string) bool { return strings.HasSuffix(flag, "O-") })
+	}
+	switch {
+	case named && file != "-" && file != "/dev/stdout":
+		j.write(file, downloaded, false)
+	case !named && byAddress:
+		for _, address := range c.operands {
+			j.write(path.Base(address), downloaded, false)
+		}
+	default:
+		return downloaded
+	}
+	return ""
+}
+
+// write notes that the command line puts text in a file.
+func (j *judge) write(file, text string, appends bool) {
+	if file == "" || file == "/dev/null" {
+		return
+	}
+	name := j.resolve(file)
+	switch {
+	case isDisk(name):
+		j.refuse(&diskRule)
+	case isSystemFile(name):
+		j.refuse(&systemRule)
+	}
+	if _, written := j.files[name]; !appends {
+		j.files[name] = nil
+	} else if !written {
+		j.files[name] = []string{j.contents(file)}
+	}
+	j.files[name] = append(j.files[name], text)
+}
+
+// contents returns a file's text if this command line wrote it, and otherwise a
+// reference, so that the file is read only if its text comes to be run.
+func (j *judge) contents(file string) string {
+	name := j.resolve(file)
+	if text, ok := j.written(name); ok {
+		return text
+	}
+	j.refs = append(j.refs, name)
+	return fileMark + strconv.Itoa(len(j.refs)-1) + fileMark + "\n"
+}
+
+func (j *judge) written(name string) (string, bool) {
+	pieces, ok := j.files[name]
+	if !ok || !j.spend(sizeOf(pieces)) {
+		return "", false
+	}
+	return strings.Join(pieces, ""), true
+}
+
+// referent returns the path of the file that a word from contents stands for.
+func (j *judge) referent(word string) (string, bool) {
+	if !strings.HasPrefix(word, fileMark) {
+		return "", false
+	}
+	n, err := strconv.Atoi(strings.Trim(word, fileMark))
+	if err != nil || n < 0 || n >= len(j.refs) {
+		return "", false
+	}
+	return j.refs[n], true
+}
