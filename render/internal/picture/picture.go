@@ -15,6 +15,7 @@ import (
 	"image/png"
 	"io"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/image/webp"
 )
@@ -139,6 +140,12 @@ func (p *Picture) Halved(n int) *image.RGBA {
 		p.halves = append(p.halves, halve(p.halves[len(p.halves)-1]))
 	}
 	return p.halves[n]
+}
+
+// Words shares the pixels of an image that has no gaps between its rows. Each
+// is a word with red lowest, on the little-endian machines that we build for.
+func Words(img *image.RGBA) []uint32 {
+	return unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(img.Pix))), cap(img.Pix)/4)[:len(img.Pix)/4]
 }
 
 // toRGBA places img on a canvas of the size that its header gave: a GIF's

@@ -7,10 +7,10 @@ import (
 	"unsafe"
 
 	"autoclaw/render/internal/display"
+	"autoclaw/render/internal/picture"
 )
 
-// surface is a rectangle of premultiplied pixels, each a word with red lowest:
-// the layout of image.RGBA on the little-endian machines that we build for.
+// surface is a rectangle of premultiplied pixels, laid out as by picture.Words.
 type surface struct {
 	rect image.Rectangle
 	pix  []uint32
@@ -32,11 +32,7 @@ func newSurface(rect image.Rectangle) *surface {
 
 func (s *surface) release() { spare[bits.Len(uint(cap(s.pix)))].Put(s) }
 
-// surfaceOf shares the pixels of an image that has no gaps between its rows.
-func surfaceOf(img *image.RGBA) *surface {
-	words := unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(img.Pix))), cap(img.Pix)/4)
-	return &surface{img.Rect, words[:len(img.Pix)/4]}
-}
+func surfaceOf(img *image.RGBA) *surface { return &surface{img.Rect, picture.Words(img)} }
 
 func (s *surface) image() *image.RGBA {
 	bytes := unsafe.Slice((*uint8)(unsafe.Pointer(unsafe.SliceData(s.pix))), 4*cap(s.pix))

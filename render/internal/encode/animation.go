@@ -1,0 +1,224 @@
+package encode
+
+import (
+	"encoding/binary"
+	"fmt"
+	"image"
+	"slices"
+)
+
+// AnimationFormat is a file format for animations.
+type AnimationFormat uint8
+
+// The formats. All loop for ever.
+const (
+	AnimatedWebP AnimationFormat = iota
+	GIF
+	APNG
+)
+
+// Animation encodes frames as they are added, each only where it differs from
+// the last. A frame that differs nowhere prolongs the last.
+type Animation struct {
+	format AnimationFormat
+	fps    int
+	work   *workspace
+	shown  bitmap          // what the frames so far leave on the screen
+	stale  image.Rectangle // where that may differ from the image last added
+	frames []frame
+	added  int
+}
+
+type frame struct {
+	area  image.Rectangle
+	data  []byte
+	start int  // in frames of the source
+	blend bool // transparent pixels leave the screen as it is
+	erase bool // the area is cleared when the frame's time is over
+}
+
+// NewAnimation starts an animation of the given size in pixels.
+func NewAnimation(format AnimationFormat, width, height, fps int) (*Animation, error) {
+	if format == AnimatedWebP {
+		if err := checkWebPSize(width, height); err != nil {
+			return nil, err
+		}
+	}
+	if min(width, height, fps) < 1 || max(width, height, fps) > 0xffff {
+		return nil, fmt.Errorf("cannot animate %dx%d pixels at %d frames a second", width, height, fps)
+	}
+	return &Animation{format: format, fps: fps, work: newWorkspace(), shown: bitmap{make([]uint32, width*height), width, height}}, nil
+}
+
+// Add adds a frame, which outside changed must equal the one before.
+func (a *Animation) Add(img *image.RGBA, changed image.Rectangle) {
+	b, start := bitmapOf(img), a.added
+	a.added++
+	area := image.Rect(0, 0, b.width, b.height)
+	if len(a.frames) > 0 {
+		a.stale = a.stale.Union(changed.Intersect(area))
+		// Browsers slow down a GIF whose frames are shorter than two hundredths.
+		if a.format == GIF && a.ticks(a.frames[len(a.frames)-1].start, start, 100) < 2 {
+			return
+		}
+		if area, a.stale = a.difference(b, a.stale), (image.Rectangle{}); area.Empty() {
+			return
+		}
+	}
+	f := frame{area: area, start: start}
+	switch a.format {
+	case AnimatedWebP:
+		f.area.Min = image.Pt(area.Min.X&^1, area.Min.Y&^1) // the format halves offsets
+		var patch bitmap
+		patch, f.blend = a.patch(b, f.area)
+		f.data = appendRIFF(nil, "VP8L", a.work.lossless(patch, false))
+	case APNG:
+		var patch bitmap
+		patch, f.blend = a.patch(b, f.area)
+		f.data = a.work.deflatePixels(patch, 4)
+	case GIF:
+		f.area = a.eraseForGIF(b, area)
+		f.data = a.work.gifImage(a.changes(b, f.area))
+	}
+	a.frames = append(a.frames, f)
+	for y := f.area.Min.Y; y < f.area.Max.Y; y++ {
+		copy(a.shown.part(f.area, y), b.part(f.area, y))
+	}
+}
+
+// part returns the pixels of row y that lie within area.
+func (b bitmap) part(area image.Rectangle, y int) []uint32 { return b.row(y)[area.Min.X:area.Max.X] }
+
+// difference returns the smallest part of area that holds all changes.
+func (a *Animation) difference(b bitmap, area image.Rectangle) (changed image.Rectangle) {
+	for y := area.Min.Y; y < area.Max.Y; y++ {
+		now, before := b.part(area, y), a.shown.part(area, y)
+		from, to := matchLen(now, before), len(now)
+		if from == to {
+			continue
+		}
+		for area.Min.X+to > changed.Max.X && now[to-1] == before[to-1] {
+			to--
+		}
+		changed = changed.Union(image.Rect(area.Min.X+from, y, area.Min.X+max(to, from+1), y+1))
+	}
+	return changed
+}
+
+// crop returns a copy of the area, not premultiplied.
+func (a *Animation) crop(b bitmap, area image.Rectangle) bitmap {
+	out := a.newPatch(area)
+	for y := range out.height {
+		row := out.row(y)
+		for x, p := range b.part(area, area.Min.Y+y) {
+			row[x] = unpremultiply(p)
+		}
+	}
+	return out
+}
+
+func (a *Animation) newPatch(area image.Rectangle) bitmap {
+	a.work.straight = resize(a.work.straight, area.Dx()*area.Dy())
+	clear(a.work.straight)
+	return bitmap{a.work.straight, area.Dx(), area.Dy()}
+}
+
+// changes is like crop, but leaves transparent what is already shown. It also
+// reports whether all the other pixels are opaque.
+func (a *Animation) changesAndOpacity(b bitmap, area image.Rectangle) (bitmap, bool) {
+	out, all := a.newPatch(area), ^uint32(0)
+	for y := range out.height {
+		row, now, before := out.row(y), b.part(area, area.Min.Y+y), a.shown.part(area, area.Min.Y+y)
+		for x := 0; x < len(now); {
+			for x += matchLen(now[x:], before[x:]); x < len(now) && now[x] != before[x]; x++ {
+				row[x], all = unpremultiply(now[x]), all&now[x]
+			}
+		}
+	}
+	return out, all>>24 == 255
+}
+
+func (a *Animation) changes(b bitmap, area image.Rectangle) bitmap {
+	out, _ := a.changesAndOpacity(b, area)
+	return out
+}
+
+// patch returns what to draw in area, and whether to blend it or replace with it.
+func (a *Animation) patch(b bitmap, area image.Rectangle) (bitmap, bool) {
+	if len(a.frames) > 0 {
+		if changes, opaque := a.changesAndOpacity(b, area); opaque {
+			return changes, true
+		}
+	}
+	return a.crop(b, area), false
+}
+
+// ticks returns the time between two frames of the source, rounded such that
+// the times add up.
+func (a *Animation) ticks(from, to, perSecond int) int {
+	at := func(frame int) int { return (2*frame*perSecond + a.fps) / (2 * a.fps) }
+	return at(to) - at(from)
+}
+
+// duration returns how long frame i is shown.
+func (a *Animation) duration(i, perSecond int) int {
+	end := a.added
+	if i+1 < len(a.frames) {
+		end = a.frames[i+1].start
+	}
+	return a.ticks(a.frames[i].start, end, perSecond)
+}
+
+// Bytes ends the animation, which must have a frame, and returns its file.
+func (a *Animation) Bytes() []byte {
+	if a.work != nil {
+		a.work.release()
+		a.work = nil
+	}
+	switch a.format {
+	case GIF:
+		return a.gifFile()
+	case APNG:
+		return a.pngFile()
+	}
+	return a.webpFile()
+}
+
+func (a *Animation) webpFile() []byte {
+	const hasAlpha, hasAnimation, replace = 0x10, 0x02, 0x02
+	triples := func(numbers ...int) (out []byte) {
+		for _, n := range numbers {
+			out = append(out, byte(n), byte(n>>8), byte(n>>16))
+		}
+		return out
+	}
+	out := appendRIFF(nil, "VP8X", append([]byte{hasAlpha | hasAnimation, 0, 0, 0}, triples(a.shown.width-1, a.shown.height-1)...))
+	out = appendRIFF(out, "ANIM", make([]byte, 6))
+	for i, f := range a.frames {
+		flags := []byte{replace}
+		if f.blend {
+			flags[0] = 0
+		}
+		header := triples(f.area.Min.X/2, f.area.Min.Y/2, f.area.Dx()-1, f.area.Dy()-1, min(a.duration(i, 1000), 1<<24-1))
+		out = appendRIFF(out, "ANMF", slices.Concat(header, flags, f.data))
+	}
+	return webpFile(out)
+}
+
+func (a *Animation) pngFile() []byte {
+	out := appendChunk(pngHeader(a.shown.width, a.shown.height, pngRGBA), "acTL", bigEndian(len(a.frames), 0))
+	for i, f := range a.frames {
+		timing := binary.BigEndian.AppendUint16(nil, uint16(min(a.duration(i, a.fps), 0xffff)))
+		timing = append(binary.BigEndian.AppendUint16(timing, uint16(a.fps)), 0, 0)
+		if f.blend {
+			timing[5] = 1
+		}
+		out = appendChunk(out, "fcTL", bigEndian(max(2*i-1, 0), f.area.Dx(), f.area.Dy(), f.area.Min.X, f.area.Min.Y), timing)
+		if i == 0 {
+			out = appendChunk(out, "IDAT", f.data)
+		} else {
+			out = appendChunk(out, "fdAT", bigEndian(2*i), f.data)
+		}
+	}
+	return appendChunk(out, "IEND")
+}
