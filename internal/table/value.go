@@ -1,0 +1,172 @@
+package table
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/unicode/norm"
+)
+
+// Value is a row, a cell, or something nested in a cell. It is safe for
+// concurrent use.
+type Value interface {
+	// String returns text as typed, null as "", and anything nested as compact JSON.
+	String() string
+	// Field returns the named column or key, whatever its case and spacing.
+	Field(name string) (Value, bool)
+	// Names returns the columns or keys.
+	Names() []string
+	// Items returns the elements, if the value is a list.
+	Items() ([]Value, bool)
+}
+
+// Lookup finds a field by a dotted path such as "customer.name" or "items.0".
+// A name that has dots in it comes before a nested one.
+func Lookup(v Value, path string) (Value, bool) {
+	if field, ok := child(v, path); ok {
+		return field, true
+	}
+	for dot := strings.LastIndexByte(path, '.'); dot > 0; dot = strings.LastIndexByte(path[:dot], '.') {
+		if field, ok := child(v, path[:dot]); ok {
+			return Lookup(field, path[dot+1:])
+		}
+	}
+	return nil, false
+}
+
+func child(v Value, name string) (Value, bool) {
+	if field, ok := v.Field(name); ok {
+		return field, true
+	}
+	if i, err := strconv.Atoi(name); err == nil {
+		if items, _ := v.Items(); i >= 0 && i < len(items) {
+			return items[i], true
+		}
+	}
+	return nil, false
+}
+
+// Text is a cell. One that holds JSON has that value's fields and items, which
+// is how a CSV file nests a list.
+type Text string
+
+func (t Text) String() string { return string(t) }
+
+// Field implements Value.
+func (t Text) Field(name string) (Value, bool) { return t.nested().Field(name) }
+
+// Names implements Value.
+func (t Text) Names() []string { return t.nested().Names() }
+
+// Items implements Value.
+func (t Text) Items() ([]Value, bool) { return t.nested().Items() }
+
+func (t Text) nested() jsonValue {
+	text := strings.TrimSpace(string(t))
+	if text == "" || text[0] != '{' && text[0] != '[' || !validJSON(text) {
+		return "null"
+	}
+	return jsonValue(text)
+}
+
+// jsonValue is valid JSON text. It is parsed on demand, so that a large table
+// takes little more memory than its file.
+type jsonValue string
+
+func (j jsonValue) String() string {
+	switch j[0] {
+	case '"':
+		return gjson.Parse(string(j)).Str
+	case '{', '[':
+		return gjson.Get(string(j), "@ugly").Raw
+	case 'n':
+		return ""
+	}
+	return string(j)
+}
+
+func (j jsonValue) fields() (names []string, values []jsonValue) {
+	if j[0] == '{' {
+		for key, value := range gjson.Parse(string(j)).ForEach {
+			names, values = append(names, key.Str), append(values, jsonValue(value.Raw))
+		}
+	}
+	return names, values
+}
+
+func (j jsonValue) Field(name string) (Value, bool) {
+	names, values := j.fields()
+	if i := indexOf(names, name); i >= 0 {
+		return values[i], true
+	}
+	return nil, false
+}
+
+func (j jsonValue) Names() []string {
+	names, _ := j.fields()
+	return names
+}
+
+func (j jsonValue) Items() ([]Value, bool) {
+	if j[0] != '[' {
+		return nil, false
+	}
+	var items []Value
+	for _, item := range gjson.Parse(string(j)).ForEach {
+		items = append(items, jsonValue(item.Raw))
+	}
+	return items, true
+}
+
+// record is a row of a delimited file. It can have fewer cells than columns.
+type record struct{ columns, cells []string }
+
+func (r *record) String() string         { return strings.Join(r.cells, ", ") }
+func (r *record) Names() []string        { return r.columns }
+func (r *record) Items() ([]Value, bool) { return nil, false }
+
+func (r *record) Field(name string) (Value, bool) {
+	i := indexOf(r.columns, name)
+	if i < 0 || i >= len(r.cells) {
+		return Text(""), i >= 0
+	}
+	return Text(r.cells[i]), true
+}
+
+// group is its first row, with the list of all its rows as one more field.
+type group struct {
+	Value
+	rows []Value
+}
+
+func (g *group) Field(name string) (Value, bool) {
+	if sameName(name, GroupRows) {
+		return list{Text(strconv.Itoa(len(g.rows))), g.rows}, true
+	}
+	return g.Value.Field(name)
+}
+
+// list prints as its length.
+type list struct {
+	Text
+	items []Value
+}
+
+func (l list) Items() ([]Value, bool) { return l.items, true }
+
+// indexOf prefers the exact name, for tables with both "id" and "ID".
+func indexOf(names []string, name string) int {
+	if i := slices.Index(names, name); i >= 0 {
+		return i
+	}
+	if i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(names, func(n string) bool { return sameName(n, name) })
+}
+
+func sameName(a, b string) bool { return strings.EqualFold(tidy(a), tidy(b)) }
+
+func tidy(name string) string { return norm.NFC.String(strings.Join(strings.Fields(name), " ")) }
