@@ -7,6 +7,12 @@ type Paint interface{ isPaint() }
 // Color is non-premultiplied sRGB. It converts to and from color.NRGBA.
 type Color struct{ R, G, B, A uint8 }
 
+// Mix returns the colour a share t of the way from c to d, channel by channel.
+func (c Color) Mix(d Color, t float32) Color {
+	step := func(a, b uint8) uint8 { return uint8(float32(a) + (float32(b)-float32(a))*t + 0.5) }
+	return Color{step(c.R, d.R), step(c.G, d.G), step(c.B, d.B), step(c.A, d.A)}
+}
+
 // GradientKind selects a gradient's geometry.
 type GradientKind uint8
 

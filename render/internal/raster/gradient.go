@@ -31,9 +31,7 @@ func newRamp(g *display.Gradient, length float32) (ramp, bool) {
 		from, to := g.Stops[max(next-1, 0)], g.Stops[min(next, len(g.Stops)-1)]
 		c := from.Color
 		if to.Offset > from.Offset {
-			t := (offset - from.Offset) / (to.Offset - from.Offset)
-			step := func(a, b uint8) uint8 { return uint8(float32(a) + (float32(b)-float32(a))*t + 0.5) }
-			c = display.Color{R: step(c.R, to.Color.R), G: step(c.G, to.Color.G), B: step(c.B, to.Color.B), A: step(c.A, to.Color.A)}
+			c = c.Mix(to.Color, (offset-from.Offset)/(to.Offset-from.Offset))
 		}
 		r.colors[i] = premultiply(c)
 	}

@@ -25,7 +25,7 @@ type edge struct {
 
 // scanner turns outlines into spans by the exact area covered in each pixel.
 type scanner struct {
-	flat   flattener
+	flat   display.Flattener
 	edges  []edge
 	active []edge
 	// For the current row: how coverage changes at each pixel, and a bit for
@@ -34,6 +34,9 @@ type scanner struct {
 	touched []uint64
 	spans   []span
 }
+
+// flatness is how far, in pixels, straight lines may stray from a curve.
+const flatness = 0.04
 
 // spanBatch is about how many spans are handed over at a time.
 const spanBatch = 1024
@@ -47,7 +50,7 @@ func (s *scanner) shape(shape display.Shape, m display.Matrix, area image.Rectan
 	}
 	path := shape.Path()
 	s.edges = s.edges[:0]
-	s.flat.flatten(path, m, flatness, func(points []display.Point, _ bool) {
+	s.flat.Flatten(path, m, flatness, func(points []display.Point, _ bool) {
 		from := points[len(points)-1]
 		for _, to := range points {
 			s.addEdge(from, to, area)

@@ -23,8 +23,8 @@ type stroker struct {
 // enough to be enlarged by scale.
 func strokeOutline(path *display.Path, pen *display.Pen, scale float32) *display.Path {
 	s := stroker{pen: pen, radius: pen.Width / 2, tolerance: flatness / scale}
-	var f flattener
-	f.flatten(path, display.Identity(), s.tolerance, s.dash)
+	var f display.Flattener
+	f.Flatten(path, display.Identity(), s.tolerance, s.dash)
 	return &s.out
 }
 

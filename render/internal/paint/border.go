@@ -1,0 +1,270 @@
+package paint
+
+import (
+	"math"
+
+	"autoclaw/render/internal/css"
+	"autoclaw/render/internal/display"
+	"autoclaw/render/internal/layout"
+)
+
+// border appends a border or an outline. Sides that look alike are drawn
+// together, so that no seam shows between them.
+func (p *painter) border(items []display.Item, outer display.RRect, widths layout.Edges, sides [4]css.Border) []display.Item {
+	for i, width := range [4]float32{widths.Top, widths.Right, widths.Bottom, widths.Left} {
+		sides[i].Width = width
+		sides[i] = shaded(sides[i], i)
+	}
+	inner := inset(outer, widths, 1)
+	var done [4]bool
+	for i, side := range sides {
+		if done[i] || side.Width <= 0 || side.Color.A == 0 {
+			continue
+		}
+		var alike []int
+		whole := true
+		for j, other := range sides {
+			same := other.Style == side.Style && other.Color == side.Color
+			if side.Style == css.BorderGroove || side.Style == css.BorderRidge {
+				same = same && lit(i) == lit(j)
+			}
+			if other.Width > 0 && same {
+				alike, done[j] = append(alike, j), true
+			}
+			whole = whole && (same || other.Width <= 0)
+		}
+		wedges := &display.Path{}
+		if !whole {
+			for _, j := range alike {
+				addWedge(wedges, outer.Rect, inner, j)
+			}
+		}
+		switch square := !outer.Rounded(); {
+		case square && whole && len(alike) == 1 && side.Style <= css.BorderDouble:
+			items = appendRule(items, strip(outer.Rect, i, side.Width), i%2 == 1, side)
+		case square && !whole && side.Style == css.BorderSolid:
+			items = append(items, &display.Fill{Shape: wedges, Paint: display.Color(side.Color)})
+		case whole:
+			items = p.ring(items, outer, widths, sides, alike)
+		default:
+			items = append(items, &display.Group{Items: p.ring(nil, outer, widths, sides, alike), Clip: wedges})
+		}
+	}
+	return items
+}
+
+// ring appends the whole border in the style of the sides that are alike.
+func (p *painter) ring(items []display.Item, outer display.RRect, widths layout.Edges, sides [4]css.Border, alike []int) []display.Item {
+	side := sides[alike[0]]
+	at := func(share float32) display.RRect {
+		return outer.Inset(p.round(widths.Top*share), p.round(widths.Right*share), p.round(widths.Bottom*share), p.round(widths.Left*share))
+	}
+	band := func(from, to float32, color css.Color) display.Item {
+		return &display.Fill{Shape: display.Ring{Outer: at(from), Inner: at(to)}, Paint: display.Color(color)}
+	}
+	switch side.Style {
+	case css.BorderDouble:
+		return append(items, band(0, 1.0/3, side.Color), band(2.0/3, 1, side.Color))
+	case css.BorderGroove, css.BorderRidge:
+		outside, inside := side, side
+		outside.Style, inside.Style = css.BorderInset, css.BorderOutset
+		if side.Style == css.BorderRidge {
+			outside, inside = inside, outside
+		}
+		return append(items, band(0, 0.5, shaded(outside, alike[0]).Color), band(0.5, 1, shaded(inside, alike[0]).Color))
+	case css.BorderDashed, css.BorderDotted:
+		if !outer.Rounded() {
+			for _, i := range alike {
+				items = appendRule(items, strip(outer.Rect, i, sides[i].Width), i%2 == 1, sides[i])
+			}
+			return items
+		}
+		middle := inset(outer, widths, 0.5)
+		return append(items, &display.Group{
+			Items: []display.Item{&display.Stroke{Shape: middle, Pen: dashedPen(side, perimeter(middle), true)}},
+			Clip:  display.Ring{Outer: outer, Inner: at(1)},
+		})
+	}
+	return append(items, band(0, 1, side.Color))
+}
+
+// lit reports whether a side faces the light, which comes from the top left.
+func lit(side int) bool { return side == css.Top || side == css.Left }
+
+// shaded turns a side that is plainly one colour into a solid one.
+func shaded(b css.Border, side int) css.Border {
+	switch {
+	case b.Style == css.BorderInset || b.Style == css.BorderOutset:
+		brightest := float32(max(b.Color.R, b.Color.G, b.Color.B))
+		dark, target := lit(side) == (b.Style == css.BorderInset), brightest
+		const step, nearlyBlack = 84, 32
+		if brightest <= nearlyBlack {
+			target += step
+			if !dark {
+				target += step
+			}
+		} else if dark {
+			target = max(brightest-step, 0)
+		}
+		for _, c := range []*uint8{&b.Color.R, &b.Color.G, &b.Color.B} {
+			if brightest == 0 {
+				*c = uint8(target)
+			} else {
+				*c = uint8(float32(*c) * target / brightest)
+			}
+		}
+		b.Style = css.BorderSolid
+	case b.Style == css.BorderDouble && b.Width < 3, b.Style > css.BorderDouble && b.Width < 2:
+		b.Style = css.BorderSolid
+	}
+	return b
+}
+
+// strip returns the part of r along a side.
+func strip(r display.Rect, side int, width float32) display.Rect {
+	switch side {
+	case css.Right:
+		r.X = r.Right() - width
+	case css.Bottom:
+		r.Y = r.Bottom() - width
+	}
+	if side%2 == 1 {
+		r.W = width
+	} else {
+		r.H = width
+	}
+	return r
+}
+
+// corner returns a corner of r, counted clockwise from the top left, and the
+// signs of the way in from it.
+func corner(r display.Rect, i int) (at, inward display.Point) {
+	at, inward = display.Point{X: r.X, Y: r.Y}, display.Point{X: 1, Y: 1}
+	if i == css.TopRight || i == css.BottomRight {
+		at.X, inward.X = r.Right(), -1
+	}
+	if i >= css.BottomRight {
+		at.Y, inward.Y = r.Bottom(), -1
+	}
+	return at, inward
+}
+
+// addWedge adds the area that belongs to one side of a border.
+func addWedge(path *display.Path, outer display.Rect, inner display.RRect, side int) {
+	miter := func(i int) (from, to display.Point) {
+		from, inward := corner(outer, i)
+		to, _ = corner(inner.Rect, i)
+		// A round corner's miter goes on to the chord of its inner curve.
+		along, radius := to.Sub(from), inner.Radii[i]
+		if k := along.X*inward.X/radius.X + along.Y*inward.Y/radius.Y; radius.X > 0 && k > 0 {
+			to = to.Add(along.Mul(1 / k))
+		}
+		return from, to
+	}
+	outer0, inner0 := miter(side)
+	outer1, inner1 := miter((side + 1) % 4)
+	path.AddPolygon(outer0, outer1, inner1, inner0)
+}
+
+// appendRule appends a straight piece of border that fills area.
+func appendRule(items []display.Item, area display.Rect, vertical bool, b css.Border) []display.Item {
+	if b.Color.A == 0 || area.Empty() {
+		return items
+	}
+	color := display.Color(b.Color)
+	first, length, along := css.Top, area.W, display.Point{X: 1}
+	b.Width = area.H
+	if vertical {
+		first, length, along, b.Width = css.Left, area.H, display.Point{Y: 1}, area.W
+	}
+	switch {
+	case b.Style == css.BorderDouble && b.Width >= 3:
+		third := float32(math.Round(float64(b.Width / 3)))
+		return append(items,
+			&display.Fill{Shape: strip(area, first, third), Paint: color},
+			&display.Fill{Shape: strip(area, (first+2)%4, third), Paint: color})
+	case b.Style == css.BorderDashed || b.Style == css.BorderDotted:
+		pen := dashedPen(b, length, false)
+		if pen.Cap == display.RoundCap {
+			length -= b.Width
+		}
+		middle, half := display.Point{X: area.X + area.W/2, Y: area.Y + area.H/2}, along.Mul(length/2)
+		line := &display.Path{}
+		line.MoveTo(middle.Sub(half))
+		line.LineTo(middle.Add(half))
+		return append(items, &display.Stroke{Shape: line, Pen: pen})
+	}
+	return append(items, &display.Fill{Shape: area, Paint: color})
+}
+
+// dashedPen returns a pen whose dashes or dots have Chromium's proportions and
+// fit a line of the given length.
+func dashedPen(b css.Border, length float32, closed bool) display.Pen {
+	pen := display.Pen{Paint: display.Color(b.Color), Width: b.Width}
+	dash, gap := b.Width, b.Width
+	switch {
+	case b.Style == css.BorderDotted && b.Width <= 3:
+		pen.Dashes = []float32{dash, gap}
+		return pen
+	case b.Style == css.BorderDashed && b.Width < 3:
+		dash, gap = 3*b.Width, 2*b.Width
+	case b.Style == css.BorderDashed:
+		dash = 2 * b.Width
+	}
+	if length <= 2*dash {
+		return pen
+	}
+	// An open line has one gap fewer than it has dashes.
+	var missing float32
+	if !closed {
+		missing = 1
+	}
+	count := float32(math.Floor(float64((length + missing*gap) / (dash + gap))))
+	wide, narrow := (length-count*dash)/(count-missing), (length-(count+1)*dash)/(count+1-missing)
+	if narrow > 0 && gap-narrow <= wide-gap {
+		gap = narrow
+	} else {
+		gap = min(wide, length)
+	}
+	pen.Dashes = []float32{dash, gap}
+	if b.Style == css.BorderDotted {
+		const slack = 0.01 // so that the last dot falls on the line
+		pen.Cap, pen.Dashes = display.RoundCap, []float32{0, dash + gap - slack}
+	}
+	return pen
+}
+
+func perimeter(r display.RRect) float32 {
+	length := 2 * (r.W + r.H)
+	for _, c := range r.Radii {
+		// A quarter of Ramanujan's approximation for an ellipse.
+		length += math.Pi/4*(3*(c.X+c.Y)-float32(math.Sqrt(float64((3*c.X+c.Y)*(c.X+3*c.Y))))) - c.X - c.Y
+	}
+	return length
+}
+
+// borderImage stretches the nine parts of an image over the border.
+func (p *painter) borderImage(items []display.Item, b *css.BorderImage, f frame) []display.Item {
+	outer, inner := f.outer.Rect, f.area(css.BoxPadding).Rect
+	size := naturalSize(b.Image, display.Point{X: outer.W, Y: outer.H})
+	top, bottom := b.Slice[css.Top].Resolve(size.Y), b.Slice[css.Bottom].Resolve(size.Y)
+	left, right := b.Slice[css.Left].Resolve(size.X), b.Slice[css.Right].Resolve(size.X)
+	if g := b.Image.Gradient; g != nil && max(top, right, bottom, left) <= 2 && !b.Fill {
+		// The usual "1" takes the gradient's own edges, which one fill draws.
+		ring := display.Ring{Outer: display.RRect{Rect: outer}, Inner: display.RRect{Rect: inner}}
+		return append(items, &display.Fill{Shape: ring, Paint: gradient(g, outer)})
+	}
+	source := p.image(nil, b.Image, display.Rect{W: size.X, H: size.Y}, false)
+	fromX, toX := [4]float32{0, left, size.X - right, size.X}, [4]float32{outer.X, inner.X, inner.Right(), outer.Right()}
+	fromY, toY := [4]float32{0, top, size.Y - bottom, size.Y}, [4]float32{outer.Y, inner.Y, inner.Bottom(), outer.Bottom()}
+	for part := range 9 {
+		x, y := part%3, part/3
+		from := display.Rect{X: fromX[x], Y: fromY[y], W: fromX[x+1] - fromX[x], H: fromY[y+1] - fromY[y]}
+		to := display.Rect{X: toX[x], Y: toY[y], W: toX[x+1] - toX[x], H: toY[y+1] - toY[y]}
+		if !from.Empty() && !to.Empty() && (part != 4 || b.Fill) {
+			m := display.Translate(to.X, to.Y).Mul(display.Scale(to.W/from.W, to.H/from.H)).Mul(display.Translate(-from.X, -from.Y))
+			items = append(items, &display.Group{Items: source, Transform: m, Clip: from})
+		}
+	}
+	return items
+}

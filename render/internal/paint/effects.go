@@ -1,0 +1,144 @@
+package paint
+
+import (
+	"math"
+
+	"autoclaw/render/internal/css"
+	"autoclaw/render/internal/display"
+	"autoclaw/render/internal/layout"
+)
+
+// transform gives the group the box's transform and makes it the painter's
+// current one. It reports false if that leaves nothing to see.
+func (p *painter) transform(group *display.Group, b *layout.Box) bool {
+	v := b.Style.Matrix(b.W, b.H)
+	m := display.Matrix{A: v[0], B: v[1], C: v[2], D: v[3], E: v[4], F: v[5]}
+	if _, ok := m.Invert(); !ok || m.A*m.D == m.B*m.C {
+		return false
+	}
+	// Chromium starts a turned or scaled box on a whole pixel.
+	at := p.snap(b.Rect)
+	if m.A != 1 || m.B != 0 || m.C != 0 || m.D != 1 {
+		p.shift = display.Point{X: at.X - b.X, Y: at.Y - b.Y}
+		m = display.Translate(at.X, at.Y).Mul(m).Mul(display.Translate(-at.X, -at.Y))
+	}
+	group.Transform, p.toCanvas = m, p.toCanvas.Mul(m)
+	return true
+}
+
+// effects gives the group the box's opacity, filters, clip path and masks.
+func (p *painter) effects(group *display.Group, b *layout.Box) {
+	s, f := b.Style, p.frameOf(b)
+	group.Fade, group.Blend, group.Filters = max(1-s.Opacity, 0), display.Blend(s.BlendMode), filters(s.Filters)
+	if backdrop := filters(s.BackdropFilters); backdrop != nil && !s.Hidden {
+		group.Backdrop = &display.Backdrop{Shape: f.outer, Filters: backdrop}
+	}
+	if s.ClipPath != nil {
+		group.Clip = clipPath(s.ClipPath, b.Offset(p.shift))
+	}
+	if len(s.Masks) > 0 {
+		group.Mask = &display.Mask{}
+		for i := len(s.Masks) - 1; i >= 0; i-- {
+			l := &s.Masks[i]
+			group.Mask.Items = p.layer(group.Mask.Items, b, f, l, f.area(l.Clip))
+		}
+	}
+}
+
+func clipPath(shape *css.Shape, r display.Rect) display.Shape {
+	point := func(at css.Point) display.Point { return display.Point{X: at.X.Resolve(r.W), Y: at.Y.Resolve(r.H)} }
+	path := &display.Path{}
+	switch shape.Kind {
+	case css.ShapeInset:
+		e := shape.Inset
+		inner := r.Inset(e[css.Top].Resolve(r.H), e[css.Right].Resolve(r.W), e[css.Bottom].Resolve(r.H), e[css.Left].Resolve(r.W))
+		return simplest(display.RRect{Rect: inner, Radii: radii(shape.Round, r)}.Fit())
+	case css.ShapeCircle, css.ShapeEllipse:
+		center := point(shape.Center)
+		near, far := sideDistances(center, r, true), sideDistances(center, r, false)
+		radius := func(l css.Length, base, near, far float32) float32 {
+			switch l.Kind {
+			case css.MinContent:
+				return near
+			case css.MaxContent:
+				return far
+			}
+			return max(l.Resolve(base), 0)
+		}
+		x, y := radius(shape.Radii.X, r.W, near.X, far.X), radius(shape.Radii.Y, r.H, near.Y, far.Y)
+		if shape.Kind == css.ShapeCircle {
+			x = radius(shape.Radii.X, display.Point{X: r.W, Y: r.H}.Len()/math.Sqrt2, min(near.X, near.Y), max(far.X, far.Y))
+			y = x
+		}
+		return display.Ellipse(display.Rect{X: r.X + center.X - x, Y: r.Y + center.Y - y, W: 2 * x, H: 2 * y})
+	case css.ShapePolygon:
+		var points []display.Point
+		for _, at := range shape.Points {
+			points = append(points, point(at))
+		}
+		path.AddPolygon(points...)
+	case css.ShapePath:
+		path = &display.Path{} // PARSE
+	}
+	path.EvenOdd = shape.EvenOdd
+	return path.Transform(display.Translate(r.X, r.Y))
+}
+
+func filters(list []css.Filter) (out []display.Filter) {
+	for _, f := range list {
+		switch s := f.Shadow; {
+		case f.Kind == css.FilterDropShadow:
+			if s.Color.A > 0 {
+				out = append(out, display.DropShadow{Offset: display.Point{X: s.X, Y: s.Y}, Sigma: s.Blur / 2, Color: display.Color(s.Color)})
+			}
+		case f.Kind == css.FilterBlur:
+			if f.Amount > 0 {
+				out = append(out, display.Blur{Sigma: f.Amount})
+			}
+		default:
+			if m := colorMatrix(f); m != linear(1, 0) {
+				out = append(out, m)
+			}
+		}
+	}
+	return out
+}
+
+// linear returns the matrix that treats red, green and blue alike.
+func linear(slope, intercept float32) display.ColorMatrix {
+	return display.ColorMatrix{0: slope, 4: intercept, 6: slope, 9: intercept, 12: slope, 14: intercept, 18: 1}
+}
+
+// colorMatrix gives the matrices of the W3C's Filter Effects.
+func colorMatrix(f css.Filter) display.ColorMatrix {
+	share := min(f.Amount, 1)
+	gray := [9]float32{0.213, 0.715, 0.072, 0.213, 0.715, 0.072, 0.213, 0.715, 0.072}
+	// plus returns m with k times the given rows added to its colours.
+	plus := func(m display.ColorMatrix, k float32, rows [9]float32) display.ColorMatrix {
+		for i, v := range rows {
+			m[i/3*5+i%3] += k * v
+		}
+		return m
+	}
+	switch f.Kind {
+	case css.FilterBrightness:
+		return linear(f.Amount, 0)
+	case css.FilterContrast:
+		return linear(f.Amount, (1-f.Amount)/2)
+	case css.FilterInvert:
+		return linear(1-2*share, share)
+	case css.FilterGrayscale:
+		return plus(linear(1-share, 0), share, gray)
+	case css.FilterSaturate:
+		return plus(linear(f.Amount, 0), 1-f.Amount, gray)
+	case css.FilterSepia:
+		return plus(linear(1-share, 0), share, [9]float32{0.393, 0.769, 0.189, 0.349, 0.686, 0.168, 0.272, 0.534, 0.131})
+	case css.FilterHueRotate:
+		sin, cos := math.Sincos(float64(f.Amount) * math.Pi / 180)
+		turned := [9]float32{-0.213, -0.715, 0.928, 0.143, 0.140, -0.283, -0.787, 0.715, 0.072}
+		return plus(plus(linear(float32(cos), 0), float32(1-cos), gray), float32(sin), turned)
+	}
+	m := linear(1, 0)
+	m[18] = share
+	return m
+}

@@ -1,0 +1,104 @@
+package paint
+
+import (
+	"autoclaw/render/internal/css"
+	"autoclaw/render/internal/display"
+	"autoclaw/render/internal/layout"
+)
+
+// image appends a picture, drawing or gradient that fills rect.
+func (p *painter) image(items []display.Item, img *css.Image, rect display.Rect, pixelated bool) []display.Item {
+	switch {
+	case rect.Empty():
+	case img.Gradient != nil:
+		return append(items, &display.Fill{Shape: rect, Paint: gradient(img.Gradient, rect)})
+	case img.SVG != nil:
+		return appendClipped(items, rect, p.drawing(img, rect)...)
+	case img.Picture != nil:
+		// A PDF takes a JPEG as it is, so there is no call to decode it.
+		if !p.paged || img.Picture.MIME != "image/jpeg" {
+			if err := img.Picture.Err(); err != nil {
+				p.Warnings.Add("a %dx%d image was not drawn: %v", img.Picture.Width, img.Picture.Height, err)
+				break
+			}
+		}
+		return append(items, &display.Image{Picture: img.Picture, Rect: rect, Pixelated: pixelated})
+	}
+	return items
+}
+
+func (p *painter) drawing(img *css.Image, rect display.Rect) []display.Item {
+	return nil
+}
+
+// replaced appends the content of an <img> or an inline <svg>.
+func (p *painter) replaced(items []display.Item, b *layout.Box) []display.Item {
+	s, img := b.Style, b.Node.Image
+	area, content := p.frameOf(b).area(css.BoxContent), b.ContentBox()
+	if area.Empty() {
+		return items
+	}
+	if img.SVG == b.Node {
+		content.X, content.Y = area.X, area.Y
+		if s.OverflowX == css.OverflowVisible {
+			return append(items, p.drawing(img, content)...)
+		}
+		return appendClipped(items, simplest(area), p.drawing(img, content)...)
+	}
+	room := display.Point{X: content.W, Y: content.H}
+	size := room
+	switch s.ObjectFit {
+	case css.FitContain, css.FitCover:
+		size = fitted(img, room, s.ObjectFit)
+	case css.FitNone:
+		size = naturalSize(img, room)
+	case css.FitScaleDown:
+		if size = naturalSize(img, room); size.X > room.X || size.Y > room.Y {
+			size = fitted(img, room, css.FitContain)
+		}
+	}
+	return appendClipped(items, simplest(area), p.image(nil, img, p.snap(positioned(size, s.ObjectPosition, content)), s.Pixelated)...)
+}
+
+// positioned places something of the given size in area.
+func positioned(size display.Point, at css.Point, area display.Rect) display.Rect {
+	return display.Rect{X: area.X + at.X.Resolve(area.W-size.X), Y: area.Y + at.Y.Resolve(area.H-size.Y), W: size.X, H: size.Y}
+}
+
+// fitted returns the image's size when it is contained in room or covers it.
+func fitted(img *css.Image, room display.Point, fit css.ObjectFit) display.Point {
+	switch {
+	case img.Ratio <= 0:
+		return room
+	case (room.X/img.Ratio <= room.Y) == (fit == css.FitContain):
+		return display.Point{X: room.X, Y: room.X / img.Ratio}
+	}
+	return display.Point{X: room.Y * img.Ratio, Y: room.Y}
+}
+
+// naturalSize returns the image's own size, with room making up for what it lacks.
+func naturalSize(img *css.Image, room display.Point) display.Point {
+	if img.Width <= 0 && img.Height <= 0 {
+		return fitted(img, room, css.FitContain)
+	}
+	return completed(img, room, img.Width, img.Height)
+}
+
+// completed supplies the width or the height if it is zero.
+func completed(img *css.Image, room display.Point, width, height float32) display.Point {
+	other := func(byRatio, natural, room float32) float32 {
+		if img.Ratio > 0 {
+			return byRatio
+		}
+		if natural > 0 {
+			return natural
+		}
+		return room
+	}
+	if width <= 0 {
+		width = other(height*img.Ratio, img.Width, room.X)
+	} else if height <= 0 {
+		height = other(width/img.Ratio, img.Height, room.Y)
+	}
+	return display.Point{X: width, Y: height}
+}

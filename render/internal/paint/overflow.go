@@ -1,0 +1,70 @@
+package paint
+
+import (
+	"strings"
+
+	"autoclaw/render/internal/display"
+)
+
+// lostText is the text that falls outside some area.
+type lostText struct {
+	first    string // how it begins
+	side     string // where it goes farthest
+	distance float32
+}
+
+// note records text whose letters fill ink, and reports whether they leave area.
+func (l *lostText) note(text string, ink, area display.Rect) bool {
+	const tolerance = 1.5
+	beyond := [4]float32{area.Y - ink.Y, ink.Right() - area.Right(), ink.Bottom() - area.Bottom(), area.X - ink.X}
+	lost := false
+	for i, side := range [4]string{"top", "right", "bottom", "left"} {
+		if beyond[i] > tolerance {
+			lost = true
+			if beyond[i] > l.distance {
+				l.side, l.distance = side, beyond[i]
+			}
+		}
+	}
+	if lost && l.first == "" {
+		l.first = strings.TrimSpace(text)
+	}
+	return lost
+}
+
+// checkVisible notes text that the canvas or a clipping box cuts off.
+func (p *painter) checkVisible(t *display.Text, within *clip) {
+	run := t.Run
+	if p.Warnings == nil || within != nil && within.meant || strings.TrimSpace(run.Text) == "" {
+		return
+	}
+	// Most letters stand between the baseline and this share of the font's size.
+	const height = 0.7
+	ink := display.Rect{X: t.Origin.X, Y: t.Origin.Y - height*run.Size, W: run.Width, H: height * run.Size}
+	if spaces := len(run.Text) - len(strings.TrimRight(run.Text, " ")); spaces > 0 && !run.RTL {
+		for _, g := range run.Glyphs[max(len(run.Glyphs)-spaces, 0):] {
+			ink.W -= g.Advance
+		}
+	}
+	ink = p.toCanvas.ApplyRect(ink)
+	canvas := p.canvas
+	if p.paged { // what is above or below a page is on another
+		canvas.Y, canvas.H = ink.Y, ink.H
+	}
+	if !p.outside.note(run.Text, ink, canvas) && within != nil && !(p.paged && ink.Intersect(p.canvas) != ink) {
+		p.clipped.note(run.Text, ink, within.bounds)
+	}
+}
+
+func (p *painter) warnOfLostText() {
+	const remedy = "shorten the text, make it smaller or give it more room"
+	if l := p.outside; l.first != "" && p.paged {
+		p.Warnings.Add("text overflows the page's %s edge by %.0fpx, starting at %.40q: %s", l.side, l.distance, l.first, remedy)
+	} else if l.first != "" {
+		p.Warnings.Add("text overflows the %gx%g canvas at the %s by %.0fpx, starting at %.40q: %s",
+			p.Width, p.Height, l.side, l.distance, l.first, remedy)
+	}
+	if l := p.clipped; l.first != "" {
+		p.Warnings.Add("text is cut off at the %s of a box that hides its overflow, starting at %.40q: %s", l.side, l.first, remedy)
+	}
+}
