@@ -162,7 +162,7 @@ func (w walker) parameter(p *syntax.ParamExp) string {
 	}
 	value := w.variable(p.Param.Value)
 	if p.Index != nil {
-		if index, ok := p.Index.(*syntax.Word); !ok || !among(index.Lit(), "@ *") {
+		if index, ok := p.Index.(*syntax.Word); !ok || !among(index.Lit(), "@ *") && p.Param.Value != "BASH_SOURCE" {
 			w.substitutions(p.Index)
 			value = derived(value)
 		}
@@ -214,6 +214,8 @@ func (j *judge) variable(name string) string {
 		return fieldBreak + strings.Join(j.args, fieldBreak)
 	case "$", "!", "RANDOM", "BASHPID":
 		return "32768" // some number, which cannot lead a path astray
+	case "0", "BASH_SOURCE":
+		return cmp.Or(j.script, "sh")
 	case "IFS":
 		return " "
 	case "PWD":

@@ -90,7 +90,7 @@ func (j *judge) stop(rule, reason string) {
 		return
 	}
 	if j.script != "" {
-		reason += " (It is in " + excerpt(j.script) + ", which was written during this task.)"
+		reason += " (It is in " + excerpt(strings.TrimPrefix(j.script, j.Dir+"/")) + ", which was written during this task.)"
 	}
 	j.verdict = Verdict{Refused: true, Rule: rule, Reason: reason, Command: excerpt(j.source)}
 }
@@ -169,7 +169,9 @@ func (j *judge) maybe(walk func() string) string {
 	out := walk()
 	j.spend(len(j.trail) - mark)
 	for _, c := range j.trail[mark:] {
-		if now := j.vars[c.name]; c.old != "" && c.old != now {
+		now := j.vars[c.name]
+		bothFresh := below(c.old, freshRoot) && below(now, freshRoot)
+		if c.old != "" && c.old != now && !bothFresh {
 			j.vars[c.name] = derived(now)
 		}
 	}

@@ -55,6 +55,16 @@ func (j *judge) isFolder(p string) bool {
 	return err == nil && info.IsDir()
 }
 
+// checkoutRoot returns the top of the git checkout around the current folder.
+func (j *judge) checkoutRoot() string {
+	for p := j.dir; !j.lost && p != path.Dir(p); p = path.Dir(p) {
+		if j.isFolder(p + "/.git") {
+			return p
+		}
+	}
+	return unknown
+}
+
 // isPlainFile reports whether target names one existing file.
 func (j *judge) isPlainFile(target string) bool {
 	if j.remote || j.lost || isWild(target) || !j.spend(diskCost) {

@@ -248,6 +248,8 @@ func (w walker) chain(c *syntax.BinaryCmd, in string) string {
 		case link.Op == syntax.OrStmt && exits(link.Y):
 			w.subshell(func() string { w.settle(); return next() })
 			w.unchecked = false
+		case link.Op == syntax.OrStmt && firstWord(link.X) == "mktemp" && firstWord(link.Y) == "mktemp":
+			next() // the portable idiom, of which only one side prints
 		default:
 			w.lost = w.lost || link.Op == syntax.OrStmt && w.unchecked
 			out.WriteString(w.maybe(next))

@@ -139,7 +139,7 @@ func (j *judge) inScript(name string, mayBeOther bool, walk func(text string) st
 		return unknown
 	}
 	outer := j.script
-	j.script, j.reading[name] = strings.TrimPrefix(name, j.Dir+"/"), true
+	j.script, j.reading[name] = name, true
 	defer func() { j.script, j.reading[name] = outer, false }()
 	if fromDisk {
 		if text, ok = j.admit(name, text); !ok {

@@ -41,6 +41,12 @@ func (j *judge) output(c *call) string {
 		return name + "\n"
 	case "pwd":
 		return j.variable("PWD") + "\n"
+	case "dirname", "realpath", "readlink":
+		return j.pathOutput(c)
+	case "git":
+		if c.operand(0) == "rev-parse" && len(c.args) == 2 && c.has("--show-toplevel") {
+			return j.checkoutRoot() + "\n"
+		}
 	case "which":
 		return c.operand(0) + "\n"
 	case "curl", "wget", "invoke-webrequest", "invoke-restmethod", "iwr", "irm":
@@ -81,6 +87,18 @@ func lists(c *call) bool {
 		return c.has("--scan") || strings.EqualFold(c.operand(0), "keys")
 	}
 	return false
+}
+
+// pathOutput follows the programs with which a script finds its own folder.
+func (j *judge) pathOutput(c *call) string {
+	switch p := c.operand(0); {
+	case len(c.operands) != 1 || isUnseen(p) || j.lost && !isAbsolute(p):
+		return derived(p)
+	case c.name == "dirname":
+		return path.Dir(strings.TrimSuffix(p, "/")) + "\n"
+	default:
+		return j.resolve(p) + "\n"
+	}
 }
 
 func echo(c *call) string {
@@ -164,10 +182,8 @@ func (j *judge) download(c *call) string {
 		for _, address := range c.operands {
 			j.write(path.Base(address), downloaded, false)
 		}
-	default:
-		return downloaded
 	}
-	return ""
+	return downloaded
 }
 
 // write notes that the command line puts text in a file.
