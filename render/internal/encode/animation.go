@@ -78,7 +78,8 @@ func (a *Animation) Add(img *image.RGBA, changed image.Rectangle) {
 		f.data = a.work.deflatePixels(patch, 4)
 	case GIF:
 		f.area = a.eraseForGIF(b, area)
-		f.data = a.work.gifImage(a.changes(b, f.area))
+		patch, _ := a.changes(b, f.area)
+		f.data = a.work.gifImage(patch)
 	}
 	a.frames = append(a.frames, f)
 	for y := f.area.Min.Y; y < f.area.Max.Y; y++ {
@@ -125,7 +126,7 @@ func (a *Animation) newPatch(area image.Rectangle) bitmap {
 
 // changes is like crop, but leaves transparent what is already shown. It also
 // reports whether all the other pixels are opaque.
-func (a *Animation) changesAndOpacity(b bitmap, area image.Rectangle) (bitmap, bool) {
+func (a *Animation) changes(b bitmap, area image.Rectangle) (bitmap, bool) {
 	out, all := a.newPatch(area), ^uint32(0)
 	for y := range out.height {
 		row, now, before := out.row(y), b.part(area, area.Min.Y+y), a.shown.part(area, area.Min.Y+y)
@@ -138,15 +139,10 @@ func (a *Animation) changesAndOpacity(b bitmap, area image.Rectangle) (bitmap, b
 	return out, all>>24 == 255
 }
 
-func (a *Animation) changes(b bitmap, area image.Rectangle) bitmap {
-	out, _ := a.changesAndOpacity(b, area)
-	return out
-}
-
 // patch returns what to draw in area, and whether to blend it or replace with it.
 func (a *Animation) patch(b bitmap, area image.Rectangle) (bitmap, bool) {
 	if len(a.frames) > 0 {
-		if changes, opaque := a.changesAndOpacity(b, area); opaque {
+		if changes, opaque := a.changes(b, area); opaque {
 			return changes, true
 		}
 	}

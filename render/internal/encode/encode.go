@@ -10,8 +10,6 @@ import (
 	"image"
 	"sync"
 
-	"github.com/klauspost/compress/zlib"
-
 	"autoclaw/render/internal/picture"
 )
 
@@ -46,7 +44,7 @@ type workspace struct {
 	bytes    []byte
 	colors   colorTable
 	matcher  matcher
-	zlib     *zlib.Writer
+	symbols  []uint32
 }
 
 var workspaces sync.Pool
@@ -87,6 +85,21 @@ func unpremultiply(p uint32) uint32 {
 func subtract(a, b uint32) uint32 {
 	const high = 0x80808080
 	return ((a | high) - (b &^ high)) ^ ((a ^ ^b) & high)
+}
+
+// average returns the mean of each channel, rounded down.
+func average(a, b uint32) uint32 { return a&b + (a^b)>>1&0x7f7f7f7f }
+
+// photographic reports whether many pixels, sampled a step apart, are unlike
+// their neighbours. Those are better predicted than copied.
+func photographic(row, above []uint32, step int) bool {
+	unlike := 0
+	for x := 1; x < len(row); x += step {
+		if row[x] != row[x-1] && row[x] != above[x] && row[x] != above[x-1] {
+			unlike++
+		}
+	}
+	return unlike*step*5 > 2*len(row)
 }
 
 // matchLen returns how many pixels are equal at the start of a and b, which

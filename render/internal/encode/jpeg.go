@@ -14,7 +14,7 @@ func JPEG(img *image.RGBA, quality int) []byte {
 	w := newWorkspace()
 	defer w.release()
 	b := bitmapOf(img)
-	e := &jpegEncoder{symbols: w.words[:0]}
+	e := &jpegEncoder{symbols: w.symbols[:0]}
 	e.setQuality(quality)
 	var tile, last [64]uint32
 	for y := 0; y < b.height; y += 8 {
@@ -27,7 +27,7 @@ func JPEG(img *image.RGBA, quality int) []byte {
 			e.appendTile()
 		}
 	}
-	w.words = e.symbols
+	w.symbols = e.symbols
 	return e.file(b.width, b.height)
 }
 

@@ -5,14 +5,12 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"image"
-
-	"github.com/klauspost/compress/zlib"
 )
 
-// PNG's colour types and row filters.
+// PNG's colour types, and the one row filter in use.
 const (
-	pngRGB, pngIndexed, pngRGBA     = 2, 3, 6
-	filterNone, filterSub, filterUp = 0, 1, 2
+	pngRGB, pngIndexed, pngRGBA = 2, 3, 6
+	filterAverage               = 3
 )
 
 // PNG encodes an image, with a palette if it has at most 256 colours.
@@ -22,7 +20,7 @@ func PNG(img *image.RGBA) []byte {
 	b := bitmapOf(img)
 	var out, data []byte
 	if palette, indexes := w.index(b); palette != nil {
-		out, data = appendPalette(pngHeader(b.width, b.height, pngIndexed), palette), w.deflateIndexes(indexes, b.width)
+		out, data = appendPalette(pngHeader(b.width, b.height, pngIndexed), palette), w.deflateIndexes(b, indexes)
 	} else if b, opaque := w.unpremultiplied(img); opaque {
 		out, data = pngHeader(b.width, b.height, pngRGB), w.deflatePixels(b, 3)
 	} else {
@@ -65,57 +63,29 @@ func appendPalette(out []byte, premultiplied []uint32) []byte {
 	return out
 }
 
-// deflateRows compresses rows of size bytes, each of which fill writes.
-// It may write one byte past the end.
-func (w *workspace) deflateRows(count, size int, fill func(row []byte, y int)) []byte {
-	var out bytes.Buffer
-	if w.zlib == nil {
-		w.zlib, _ = zlib.NewWriterLevel(nil, 5) // only a bad level fails
-	}
-	w.zlib.Reset(&out)
-	row := make([]byte, size+1)
-	for y := range count {
-		fill(row, y)
-		_, _ = w.zlib.Write(row[:size]) // writing to memory cannot fail
-	}
-	_ = w.zlib.Close()
-	return out.Bytes()
+func (w *workspace) deflateIndexes(b bitmap, indexes []byte) []byte {
+	return w.deflate(scanlines{bitmap: b, filters: make([]byte, b.height), indexes: indexes, depth: 1})
 }
 
-func (w *workspace) deflateIndexes(indexes []byte, width int) []byte {
-	return w.deflateRows(len(indexes)/width, 1+width, func(row []byte, y int) {
-		row[0] = filterNone
-		copy(row[1:], indexes[y*width:][:width])
-	})
-}
-
+// deflatePixels compresses pixels of three or four channels. Drawn rows repeat
+// best as they are; only those that look like a photograph are filtered.
 func (w *workspace) deflatePixels(b bitmap, channels int) []byte {
-	above := make([]uint32, b.width)
-	f := 0
-	return w.deflateRows(b.height, 1+b.width*channels, func(row []byte, y int) {
-		pix := b.row(y)
-		clear(row)
-		if f == 0 {
-			row[0] = filterUp
-			putDifferences(row[1:], pix, above, channels)
-		} else if f == 1 {
-			row[0] = filterSub
-			binary.LittleEndian.PutUint32(row[1:], pix[0]<<(32-8*channels)>>(32-8*channels))
-			putDifferences(row[1+channels:], pix[1:], pix, channels)
-		} else {
-			putDifferences(row[1:], pix, above, channels)
-			return
+	lines := scanlines{bitmap: b, filters: make([]byte, b.height), depth: channels}
+	for y, copied := 1, false; y < b.height; y++ {
+		row, above := b.row(y), b.row(y-1)
+		if !photographic(row, above, 13) {
+			continue
 		}
-		above = pix
-	})
-}
-
-// putDifferences writes pix minus base into out, which is all zeros.
-func putDifferences(out []byte, pix, base []uint32, channels int) {
-	base = base[:len(pix)]
-	for x, p := range pix {
-		if p != base[x] {
-			binary.LittleEndian.PutUint32(out[x*channels:], subtract(p, base[x]))
+		if !copied {
+			w.words = append(w.words[:0], b.pix...)
+			lines.pix, copied = w.words, true
+		}
+		out := lines.row(y)
+		lines.filters[y] = filterAverage
+		left := uint32(0)
+		for x, p := range row {
+			out[x], left = subtract(p, average(left, above[x])), p
 		}
 	}
+	return w.deflate(lines)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image"
 	"math/bits"
+	"slices"
 )
 
 // maxWebPSide is the format's limit on width and height.
@@ -39,10 +40,14 @@ func appendRIFF(out []byte, name string, body []byte) []byte {
 	return out
 }
 
-// The format's transforms.
+// The format's transforms, and its predictors as it stores them.
 const (
 	predictorTransform     = 0
 	subtractGreenTransform = 2
+
+	tileBits       = 5 // each predictor has a square of 32 pixels
+	predictBlack   = 0 << 8
+	predictAverage = 7 << 8
 )
 
 // lossless returns the body of a VP8L chunk.
@@ -54,52 +59,75 @@ func (w *workspace) lossless(b bitmap, opaque bool) []byte {
 	out.putFlag(!opaque)
 	out.put(0, 3)
 
-	// With few colours, the cache of recent ones is as good as a palette.
-	if palette, _ := w.index(b); palette == nil {
-		mode := 2
-		b = w.residuals(b, mode)
-		out.put(1|subtractGreenTransform<<1, 3)
+	// What is drawn needs no transform: it is copies, and a cache of recent
+	// colours does as well as a palette.
+	if modes, across := predictors(b); modes != nil {
+		b = w.residuals(b, modes, across)
 		out.put(1|predictorTransform<<1, 3)
-		const tileBits = 9
 		out.put(tileBits-2, 3)
-		tiles := func(size int) int { return (size-1)>>tileBits + 1 }
-		modes := make([]token, tiles(b.width)*tiles(b.height))
-		fill(modes, token{value: uint32(mode) << 8})
 		out.putFlag(false) // no colour cache
-		out.putTokens(modes, nil, tiles(b.width), 0)
+		out.putTokens(modes, nil, across, 0)
+		out.put(1|subtractGreenTransform<<1, 3)
 	}
 	out.putFlag(false) // no more transforms
 	out.put(1|cacheBits<<1, 5)
 	out.putFlag(false) // one set of codes for the whole image
-	out.putTokens(w.matcher.tokenize(b.pix, b.width), b.pix, b.width, 1<<cacheBits)
+	m := &w.matcher
+	m.reset(b, rules{shortest: 2, longest: 4096, farthest: 1<<20 - 120, farCost: 1})
+	m.tokens = m.tokens[:0]
+	m.tokenize(0, len(b.pix))
+	out.putTokens(m.tokens, b.pix, b.width, 1<<cacheBits)
 	return out.bytes()
 }
 
 // withoutGreen takes green from red and blue.
 func withoutGreen(p uint32) uint32 { return subtract(p, p>>8&255*0x010001) }
 
+// predictors chooses one for each tile, or returns nil if few tiles need one.
+func predictors(b bitmap) (modes []token, across int) {
+	across, photos := (b.width-1)>>tileBits+1, 0
+	for top := 0; top < b.height; top += 1 << tileBits {
+		for left := 0; left < b.width; left += 1 << tileBits {
+			tile := image.Rect(left, top, min(left+1<<tileBits, b.width), min(top+1<<tileBits, b.height))
+			votes := 0
+			for y := top + 1; y < tile.Max.Y; y += 8 {
+				if photographic(b.part(tile, y), b.part(tile, y-1), 2) {
+					votes++
+				} else {
+					votes--
+				}
+			}
+			mode := token{value: predictBlack}
+			if votes > 0 {
+				mode.value, photos = predictAverage, photos+1
+			}
+			modes = append(modes, mode)
+		}
+	}
+	if photos*32 < len(modes) {
+		return nil, 0
+	}
+	return modes, across
+}
+
 // residuals returns how each pixel differs from its prediction.
-func (w *workspace) residuals(b bitmap, mode int) bitmap {
+func (w *workspace) residuals(b bitmap, modes []token, across int) bitmap {
+	const black = 0xff000000
 	w.words = resize(w.words, len(b.pix))
 	out := bitmap{w.words, b.width, b.height}
-	left := uint32(0xff000000)
+	left := uint32(black)
 	for x, p := range b.row(0) {
 		out.pix[x], left = withoutGreen(subtract(p, left)), p
 	}
 	for y := 1; y < b.height; y++ {
-		row := b.row(y)
-		above, residuals := b.row(y - 1)[:len(row)], out.row(y)[:len(row)]
-		clear(residuals)
+		row, above, residuals, modes := b.row(y), b.row(y-1), out.row(y), modes[y>>tileBits*across:]
 		residuals[0] = withoutGreen(subtract(row[0], above[0]))
 		for x := 1; x < len(row); x++ {
-			p, guess := row[x], above[x]
-			switch mode {
-			case 1:
-				guess = row[x-1]
+			guess := uint32(black)
+			if modes[x>>tileBits].value == predictAverage {
+				guess = average(row[x-1], above[x])
 			}
-			if p != guess {
-				residuals[x] = withoutGreen(subtract(p, guess))
-			}
+			residuals[x] = withoutGreen(subtract(row[x], guess))
 		}
 	}
 	return out
@@ -200,117 +228,20 @@ func distanceCode(distance, width int) uint32 {
 	return uint32(distance) + 120
 }
 
-// prefix returns the symbol for a length or distance, and how many bits follow it.
-func prefix(value uint32) (symbol, extra uint32) {
-	if value--; value < 4 {
-		return value, 0
-	}
-	extra = uint32(bits.Len32(value)) - 2
-	return 2*extra + value>>extra, extra
-}
-
-func (w *bitWriter) putPrefixed(codes []code, value uint32) {
-	symbol, extra := prefix(value)
-	w.putCode(codes[symbol])
-	w.put((value-1)&(1<<extra-1), extra)
-}
-
 // putCodes writes a prefix code for symbols that occur so often, and returns it.
 func (w *bitWriter) putCodes(counts []uint32) []code {
 	codes := huffman(counts, 15)
-	lengths := runsOfLengths(codes)
-	if len(lengths.used) == 0 {
+	if slices.Max(counts) == 0 {
 		w.put(1, 4) // the simple form, with the one symbol 0
 		return codes
 	}
-	lengthCodes := huffman(lengths.counts[:], 7)
+	runs, lengthCodes := describe(codes)
 	w.put(0, 1)
 	w.put(19-4, 4)
 	for _, symbol := range [19]int{17, 18, 0, 1, 2, 3, 4, 5, 16, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} {
 		w.put(uint32(lengthCodes[symbol].length), 3)
 	}
 	w.putFlag(false) // every symbol's length follows
-	forWriting(lengthCodes)
-	for _, run := range lengths.runs {
-		w.putCode(lengthCodes[run.symbol])
-		w.putCode(run.extra)
-	}
-	forWriting(codes)
-	return codes
-}
-
-// lengthRuns is the lengths of a code in the symbols that describe them.
-type lengthRuns struct {
-	runs   []lengthRun
-	counts [19]uint32
-	used   []int
-}
-
-type lengthRun struct {
-	symbol uint8
-	extra  code
-}
-
-func runsOfLengths(codes []code) (l lengthRuns) {
-	for i := 0; i < len(codes); {
-		zeros := 0
-		for i+zeros < len(codes) && zeros < 138 && codes[i+zeros].length == 0 {
-			zeros++
-		}
-		run, n := lengthRun{symbol: codes[i].length}, 1
-		switch {
-		case zeros >= 11:
-			run, n = lengthRun{18, code{uint16(zeros - 11), 7}}, zeros
-		case zeros >= 3:
-			run, n = lengthRun{17, code{uint16(zeros - 3), 3}}, zeros
-		case zeros == 0:
-			l.used = append(l.used, i)
-		}
-		l.runs, i = append(l.runs, run), i+n
-		l.counts[run.symbol]++
-	}
-	return l
-}
-
-// forWriting puts each code's first bit lowest. A lone symbol takes no bits.
-func forWriting(codes []code) {
-	used, last := 0, 0
-	for i, c := range codes {
-		if c.length > 0 {
-			codes[i].bits = bits.Reverse16(c.bits) >> (16 - c.length)
-			used, last = used+1, i
-		}
-	}
-	if used == 1 {
-		codes[last] = code{}
-	}
-}
-
-// bitWriter fills bytes from their lowest bit.
-type bitWriter struct {
-	out     []byte
-	pending uint64
-	count   uint32
-}
-
-func (w *bitWriter) put(value, length uint32) {
-	w.pending |= uint64(value) << (w.count & 63)
-	if w.count += length; w.count >= 32 {
-		w.out = binary.LittleEndian.AppendUint32(w.out, uint32(w.pending))
-		w.pending, w.count = w.pending>>32, w.count-32
-	}
-}
-
-func (w *bitWriter) putCode(c code) { w.put(uint32(c.bits), uint32(c.length)) }
-
-func (w *bitWriter) putFlag(set bool) {
-	if set {
-		w.put(1, 1)
-	} else {
-		w.put(0, 1)
-	}
-}
-
-func (w *bitWriter) bytes() []byte {
-	return binary.LittleEndian.AppendUint32(w.out, uint32(w.pending))[:len(w.out)+int(w.count+7)/8]
+	w.putRuns(runs, forWriting(lengthCodes))
+	return forWriting(codes)
 }

@@ -117,7 +117,8 @@ func (r *renderer) colorGlyph(t target, glyph *text.ColorGlyph, foreground displ
 
 // weightsFor returns the table that gives the edges of glyphs the weight they
 // have in Chromium on Linux, which blends text with a gamma of 1.2 against the
-// opposite brightness and adds a little contrast to dark text.
+// opposite brightness and adds a little contrast to dark text. There are 16
+// weights: the eye misses no more, and a card then fits a palette.
 func (c *glyphCache) weightsFor(paint display.Paint) *[256]uint8 {
 	const gamma, contrast = 1.2, 0.2
 	level := 3
@@ -133,7 +134,7 @@ func (c *glyphCache) weightsFor(paint display.Paint) *[256]uint8 {
 			cover := float64(i) / 255
 			cover += (1 - cover) * cover * contrast * linearPaper
 			blended := math.Pow(linearInk*cover+linearPaper*(1-cover), 1/gamma)
-			table[i] = uint8(255*(blended-paper)/(ink-paper) + 0.5)
+			table[i] = 17 * uint8(15*(blended-paper)/(ink-paper)+0.5)
 		}
 		c.weights[level] = table
 	}
