@@ -105,7 +105,18 @@ func isCJK(r rune) bool {
 		r >= 0xF900 && r <= 0xFAFF || r >= 0xFE30 && r <= 0xFE4F || r >= 0xFF00 && r <= 0xFFEF || r >= 0x20000 && r <= 0x3FFFF
 }
 
-// fallbackFamilies returns where to look for a character that the style's families lack, in Chromium's order.
+// standardFamilies returns the browser's default font for a language, if it may have r.
+func standardFamilies(r rune, lang string) []string {
+	if region := cjkRegion(lang); region != "" && lang != guessedJapanese {
+		return cjkFamilies(region)
+	}
+	if isCJK(r) {
+		return nil
+	}
+	return byPlatform("timesnewroman", "times", "")
+}
+
+// fallbackFamilies returns the installed families that may have r, in Chromium's order.
 func fallbackFamilies(r rune, lang string) []string {
 	if isCJK(r) {
 		return cjkFamilies(cjkRegion(lang))
@@ -113,7 +124,7 @@ func fallbackFamilies(r rune, lang string) []string {
 	if language.LookupScript(r) == language.Hebrew || language.LookupScript(r) == language.Arabic {
 		return byPlatform("dejavusans notosansarabic notosanshebrew", "geezapro lucidagrande", "segoeui")
 	}
-	names := byPlatform("timesnewroman notosans dejavusans "+embeddedFamily, "times applesymbols", "timesnewroman segoeuisymbol")
+	names := byPlatform("notosans dejavusans "+embeddedFamily, "applesymbols", "segoeuisymbol")
 	if script := scriptName(r); script != "" {
 		return append(names, "notosans"+fold(script))
 	}

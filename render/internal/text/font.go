@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -108,11 +109,11 @@ func (f *Font) faceFor(grapheme string) *Face {
 		if face := f.find(f.families, hasAll); face != nil {
 			return face
 		}
-		families := slices.Concat(f.families, fallbackFamilies(base, f.query.Lang), emojiFamilies())
-		for _, suits := range []func(member) bool{hasAll, hasBase} {
-			if face := f.find(families, suits); face != nil {
-				return face
-			}
+		if face := f.fallback(base, hasAll); face != nil {
+			return face
+		}
+		if face := cmp.Or(f.find(f.families, hasBase), f.fallback(base, hasBase)); face != nil {
+			return face
 		}
 		// What an installed font has at a private code point is not what the author meant.
 		if !unicode.Is(unicode.Co, base) {
@@ -122,6 +123,24 @@ func (f *Font) faceFor(grapheme string) *Face {
 		}
 		return f.primary
 	})
+}
+
+// fallback looks beyond the style's families: in the browser's standard font,
+// and then in the system's. Like Chromium, it fakes bold and italic for the
+// latter, which also saves loading a second CJK font.
+func (f *Font) fallback(r rune, suits func(member) bool) *Face {
+	if face := f.find(standardFamilies(r, f.query.Lang), suits); face != nil {
+		return face
+	}
+	regular := Query{Weight: 400, Stretch: 100}
+	for _, name := range slices.Concat(fallbackFamilies(r, f.query.Lang), emojiFamilies()) {
+		for _, m := range closest(f.set.family(name), &regular) {
+			if suits(m) {
+				return m.faceFor(&f.query)
+			}
+		}
+	}
+	return nil
 }
 
 // draws reports whether the shaper can draw all of s with m.

@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -41,12 +42,34 @@ func (f *Face) withEngine(use func(*engine)) (ok bool) {
 			face.SetCoords(f.coords)
 		}
 		e = &engine{harfbuzz.NewFont(face), harfbuzz.NewBuffer()}
+		repairFilters(e.font)
 	}
 	use(e)
 	pool.mu.Lock()
 	pool.idle = append(pool.idle, e)
 	pool.mu.Unlock()
 	return true
+}
+
+// repairFilters works round a fault of typesetting v0.3.4 and v0.3.5 that loses
+// most kerning in large fonts. Each lookup has a Bloom filter of three words,
+// and the library stops adding glyphs to all three once one is full. Such a
+// filter must let everything through. The comparison with Chromium tests this.
+func repairFilters(f *harfbuzz.Font) {
+	repair := func(owner reflect.Value) {
+		const full = ^uint64(0)
+		if filter := (*[3]uint64)(owner.FieldByName("digest").Addr().UnsafePointer()); slices.Contains(filter[:], full) {
+			*filter = [3]uint64{full, full, full}
+		}
+	}
+	for _, name := range []string{"gsubAccels", "gposAccels"} {
+		for _, lookup := range reflect.ValueOf(f).Elem().FieldByName(name).Seq2() {
+			repair(lookup)
+			for _, subtable := range lookup.FieldByName("subtables").Seq2() {
+				repair(subtable)
+			}
+		}
+	}
 }
 
 // shaperKey is all that decides a word's glyphs, besides the face.
@@ -86,14 +109,14 @@ type shaper struct {
 }
 
 func newShaper(face *Face, key shaperKey) *shaper {
-	s := &shaper{
-		shaperKey: key, face: face, words: map[string][]Glyph{},
-		spaceWidth: face.em().SpaceAdvance, trims: face.hasFeature("GPOS", "halt"),
-	}
+	s := &shaper{shaperKey: key, face: face, words: map[string][]Glyph{}, trims: face.hasFeature("GPOS", "halt")}
 	for setting := range strings.FieldsSeq(key.features) {
 		if feature, err := harfbuzz.ParseFeature(setting); err == nil {
 			s.parsed = append(s.parsed, feature)
 		}
+	}
+	for _, g := range s.word(" ") {
+		s.spaceWidth += g.Advance
 	}
 	return s
 }
