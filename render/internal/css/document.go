@@ -1,14 +1,34 @@
 // Package css turns HTML and its style sheets into a tree of nodes with typed,
-// computed styles. Parse reads a document once, and Document.Tree styles it,
-// for one moment of its animations.
+// computed styles. Parse reads a document and matches its selectors once, and
+// Document.Tree styles it for one moment of its animations.
+//
+// Each property is one entry of a registry that binds a parser to a field (see
+// property.go). Elements that match the same rules under the same parent share
+// one Style, so a long table costs little more than one row.
 //
 // Whatever is written and not understood is reported as a warning.
 package css
 
 import (
-	"time"
+	"errors"
+	"fmt"
+	"strings"
 
+	"golang.org/x/net/html"
+
+	"autoclaw/internal/hint"
+	"autoclaw/render/internal/tailwind"
+	"autoclaw/render/internal/text"
 	"autoclaw/render/internal/warn"
+)
+
+// Limits on a document.
+const (
+	MaxNodes = 1_000_000
+	// maxMatchSteps is a few seconds of selector matching.
+	maxMatchSteps = 200_000_000
+	// maxStyles bounds the memory of styles that no two elements share.
+	maxStyles = 200_000
 )
 
 // Options describes the surroundings of a document.
@@ -18,18 +38,187 @@ type Options struct {
 	Sheets        []string // applied after the document's own
 	// ReadFile reads linked sheets, images and fonts. If nil, none is loaded.
 	ReadFile func(path string) ([]byte, error)
+	// Fonts receives the @font-face rules, and measures units such as ch. It may be nil.
+	Fonts    *text.Set
+	Cache    *Cache // may be nil
 	Warnings *warn.List
 }
 
-// Document is parsed HTML with its style sheets.
-type Document struct{}
+// Document is parsed HTML with its style sheets. It is not safe for concurrent use.
+type Document struct {
+	options Options
+	root    *element
+	title   string
+	nodes   int
+	byID    map[string]*element
+	sources []*element // the elements that bring in styles or scripts
+	depth   int        // how many SVG images this document is inside
+
+	rules      ruleIndex
+	order      int
+	imports    int
+	layers     map[string]int
+	registered map[string]registration
+	keyframes  map[string]*keyframes
+	fontFaces  []*item
+	pageRules  []*item
+	tailwindUse
+	theme *tailwind.Theme // nil unless Tailwind is used
+
+	origin *state // the parent of the root
+	images map[string]*Image
+	pixels int // in all its raster images
+	moves  bool
+}
 
 // Parse reads an HTML document or fragment. It fails only on input past a limit.
-func Parse(source string, options Options) (*Document, error) { return &Document{}, nil }
+func Parse(source string, options Options) (*Document, error) { return parseAt(source, options, 0) }
 
-// Still is the moment for a still picture: finite animations have ended, and
-// endless ones do not apply.
-const Still time.Duration = -1
+func parseAt(source string, options Options, depth int) (*Document, error) {
+	if strings.Count(source, "<") > 2*MaxNodes {
+		return nil, tooManyNodes()
+	}
+	// The doctype keeps a fragment out of quirks mode.
+	tree, err := html.ParseWithOptions(strings.NewReader("<!doctype html>"+source), html.ParseOptionEnableScripting(false))
+	if err != nil {
+		return nil, hint.Wrap(fmt.Errorf("the HTML cannot be read: %w", err), "close each element, and nest them fewer than 512 deep")
+	}
+	d := &Document{
+		options: options, depth: depth,
+		byID: map[string]*element{}, layers: map[string]int{}, registered: map[string]registration{},
+		keyframes: map[string]*keyframes{}, images: map[string]*Image{},
+		rules: ruleIndex{byKey: make(map[ruleKey][]*rule, 128)},
+	}
+	d.Resize(options.Width, options.Height)
+	for node := range tree.ChildNodes() {
+		if node.Type == html.ElementNode {
+			d.root = d.adopt(node, nil)
+		}
+	}
+	if d.nodes > MaxNodes {
+		return nil, tooManyNodes()
+	}
+	d.addSheets()
+	d.addUtilities()
+	d.addFonts()
+	s := styler{
+		matcher: matcher{steps: maxMatchSteps, counts: map[siblingTest][]int32{}},
+		doc:     d, known: map[string]*matched{}, inline: map[inlineKey]*rule{},
+	}
+	s.style(d.root)
+	if s.steps < 0 || len(s.known) > maxStyles {
+		return nil, hint.Wrap(errors.New("the styles are too complex for a document of this size"),
+			"use simple class selectors in place of :has(), ~ and style attributes that all differ, or split the document")
+	}
+	return d, nil
+}
 
-// Tree returns the root of the styled tree at a moment of its animations.
-func (d *Document) Tree(at time.Duration) *Node { return nil }
+func tooManyNodes() error {
+	return hint.Wrap(fmt.Errorf("the document has more than %d nodes", MaxNodes), "split it into several documents")
+}
+
+// Resize changes what viewport units refer to, as when @page sets the paper.
+func (d *Document) Resize(width, height float32) {
+	d.options.Width, d.options.Height = width, height
+	origin := *initialState()
+	d.origin = &origin
+}
+
+// Title returns the text of the document's title element.
+func (d *Document) Title() string { return d.title }
+
+func (d *Document) warn(format string, args ...any) {
+	if d != nil {
+		d.options.Warnings.Add(format, args...)
+	}
+}
+
+// adopt wraps an element and its descendants.
+func (d *Document) adopt(node *html.Node, parent *element) *element {
+	e := &element{Node: node, tag: strings.ToLower(node.Data), parent: parent}
+	for _, a := range node.Attr {
+		switch a.Key {
+		case "id":
+			if e.id = a.Val; d.byID[e.id] == nil {
+				d.byID[e.id] = e
+			}
+		case "class":
+			e.classes = strings.Fields(a.Val)
+		case "tw":
+			d.hasAttribute = true
+		}
+	}
+	switch e.tag {
+	case "style", "link", "script":
+		d.sources = append(d.sources, e)
+	case "title":
+		if d.title == "" && node.Namespace == "" {
+			d.title = strings.Join(strings.Fields(e.text()), " ")
+		}
+	case "template":
+		return e
+	}
+	var previous *element
+	for child := range node.ChildNodes() {
+		if d.nodes++; child.Type == html.ElementNode {
+			next := d.adopt(child, e)
+			next.index, next.previous = int32(len(e.children)), previous
+			e.children, previous = append(e.children, next), next
+		}
+	}
+	countTypes(e.children)
+	return e
+}
+
+func countTypes(siblings []*element) {
+	counts := map[string]int32{}
+	for _, e := range siblings {
+		e.typeIndex = counts[e.tag]
+		counts[e.tag]++
+	}
+	for _, e := range siblings {
+		e.typeCount = counts[e.tag]
+	}
+}
+
+// text returns the text directly inside an element.
+func (e *element) text() string {
+	var out strings.Builder
+	for child := range e.ChildNodes() {
+		if child.Type == html.TextNode {
+			out.WriteString(child.Data)
+		}
+	}
+	return out.String()
+}
+
+func (d *Document) addSheets() {
+	d.addItems(browserSheet(), layer{rank: layerBrowser})
+	if d.hasAttribute {
+		d.useTailwind("", false)
+	}
+	for _, e := range d.sources {
+		switch {
+		case e.tag == "script":
+			d.addScript(e)
+		case !d.mediaMatches(tokenize(e.attr("media"))):
+		case e.tag == "style":
+			d.addSheet(e.text(), "", unlayered)
+		case among("stylesheet", strings.ToLower(e.attr("rel"))):
+			d.addImport(e.attr("href"), nil, unlayered)
+		}
+	}
+	for _, source := range d.options.Sheets {
+		d.addSheet(source, "", unlayered)
+	}
+}
+
+func (d *Document) addScript(e *element) {
+	switch source := e.attr("src"); {
+	case namesTailwind(source):
+		d.useTailwind(source, true)
+	case strings.Contains(e.attr("type"), "json") || d.addTailwindConfig(e.text()):
+	default:
+		d.warn("scripts do not run; write their result as HTML, and charts and icons as inline SVG")
+	}
+}

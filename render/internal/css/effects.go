@@ -50,6 +50,8 @@ type Transform struct {
 	Kind   TransformKind
 	Offset Point      // translate
 	Values [6]float32 // scale: x, y; rotate: degrees; skew: degrees x, y; matrix: a to f
+
+	morph *morph // replaces a matrix's values while it is animated
 }
 
 // Gradient is a linear, radial or conic gradient.

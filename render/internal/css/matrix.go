@@ -23,7 +23,7 @@ func (s *Style) Matrix(width, height float32) [6]float32 {
 
 func (m matrix) narrow() (out [6]float32) {
 	for i, v := range m {
-		out[i] = float32(v)
+		out[i] = finite(v)
 	}
 	return out
 }
@@ -39,6 +39,9 @@ func product(list []Transform, width, height float32) matrix {
 func (t Transform) matrix(width, height float32) (m matrix) {
 	for i, v := range t.Values {
 		m[i] = float64(v)
+	}
+	if t.morph != nil {
+		return t.morph.matrix(width, height)
 	}
 	switch t.Kind {
 	case TransformTranslate:
@@ -58,3 +61,30 @@ func (t Transform) matrix(width, height float32) (m matrix) {
 }
 
 func radians(degrees float64) float64 { return degrees * math.Pi / 180 }
+
+// morph lies between two lists of transforms that have different functions.
+type morph struct {
+	from, to []Transform
+	t        float64
+}
+
+func (m *morph) matrix(width, height float32) matrix {
+	a, b := product(m.from, width, height).factors(), product(m.to, width, height).factors()
+	b[0] = a[0] + math.Remainder(b[0]-a[0], 2*math.Pi)
+	for i := range a {
+		a[i] += (b[i] - a[i]) * m.t
+	}
+	sin, cos := math.Sincos(a[0])
+	return matrix{cos, sin, -sin, cos, a[4], a[5]}.times(matrix{a[1], 0, a[3] * a[2], a[2], 0, 0})
+}
+
+// factors splits m into an angle, two scales, a shear and a translation.
+func (m matrix) factors() [6]float64 {
+	angle := math.Atan2(m[1], m[0])
+	sin, cos := math.Sincos(angle)
+	scaleY, shear := m[3]*cos-m[2]*sin, 0.0
+	if scaleY != 0 {
+		shear = (m[2]*cos + m[3]*sin) / scaleY
+	}
+	return [6]float64{angle, math.Hypot(m[0], m[1]), scaleY, shear, m[4], m[5]}
+}

@@ -29,6 +29,7 @@ type Style struct {
 	Inherited
 
 	Display              Display
+	WasInline            bool // Display was inline-level before it was blockified
 	Position             Position
 	Float, Clear         Side
 	BorderBox            bool // box-sizing: border-box

@@ -1,0 +1,75 @@
+package css
+
+// userLength reads a length as SVG does, where a plain number is in pixels.
+func (c *computer) userLength(v value) (Length, bool) {
+	if n, ok := c.number(v); ok {
+		return Px(n), true
+	}
+	return c.length(v)
+}
+
+func (c *computer) svgPaint(values []value) (p SVGPaint, ok bool) {
+	if len(values) > 0 && values[0].kind == kindURL {
+		if p.Ref, ok = parseReference(c, values[0]); !ok || len(values) == 1 {
+			p.None = true
+			return p, ok
+		}
+		values = values[1:]
+	}
+	if p.None = isOnly(values, "none"); p.None {
+		return p, true
+	}
+	p.Color, ok = one((*computer).color)(c, values)
+	p.Current = isOnly(values, "currentcolor")
+	return p, ok
+}
+
+func (r *registry) addSVG() {
+	alpha, length, rule := one((*computer).alpha), one((*computer).userLength), flag("nonzero evenodd")
+	inherit(r, "fill", func(s *state) *SVGPaint { return &s.svg.Fill }, (*computer).svgPaint)
+	inherit(r, "stroke", func(s *state) *SVGPaint { return &s.svg.Stroke }, (*computer).svgPaint)
+	inherit(r, "fill-opacity", func(s *state) *float32 { return &s.svg.FillOpacity }, alpha)
+	inherit(r, "stroke-opacity", func(s *state) *float32 { return &s.svg.StrokeOpacity }, alpha)
+	inherit(r, "fill-rule", func(s *state) *bool { return &s.svg.EvenOdd }, rule)
+	inherit(r, "clip-rule", func(s *state) *bool { return &s.svg.ClipEvenOdd }, rule)
+	inherit(r, "stroke-width", func(s *state) *Length { return &s.svg.StrokeWidth }, length)
+	inherit(r, "stroke-linecap", func(s *state) *string { return &s.svg.LineCap }, word("butt round square"))
+	inherit(r, "stroke-linejoin", func(s *state) *string { return &s.svg.LineJoin }, word("miter round bevel"))
+	inherit(r, "stroke-miterlimit", func(s *state) *float32 { return &s.svg.MiterLimit }, one((*computer).nonNegative))
+	inherit(r, "stroke-dashoffset", func(s *state) *Length { return &s.svg.DashOffset }, length)
+	inherit(r, "stroke-dasharray", func(s *state) *[]Length { return &s.svg.Dashes }, func(c *computer, values []value) ([]Length, bool) {
+		return spaceList((*computer).userLength).or("none", nil)(c, withoutCommas(values))
+	})
+	inherit(r, "text-anchor", func(s *state) *string { return &s.svg.TextAnchor }, word("start middle end"))
+	inherit(r, "dominant-baseline", func(s *state) *string { return &s.svg.Baseline },
+		word("auto alphabetic middle central hanging mathematical ideographic text-before-edge text-after-edge text-top text-bottom").or("baseline", "auto"))
+	r.alias("alignment-baseline", "dominant-baseline")
+	marker := one(parseReference).or("none", "")
+	inherit(r, "marker-start", func(s *state) *string { return &s.svg.MarkerStart }, marker)
+	inherit(r, "marker-mid", func(s *state) *string { return &s.svg.MarkerMid }, marker)
+	inherit(r, "marker-end", func(s *state) *string { return &s.svg.MarkerEnd }, marker)
+	r.shorthand("marker", "marker-start marker-mid marker-end", splitSame)
+	own(r, "stop-color", func(s *state) *Color { return &s.StopColor }, one((*computer).color))
+	own(r, "stop-opacity", func(s *state) *float32 { return &s.stopOpacity }, alpha)
+
+	for i, name := range geometryNames() {
+		own(r, name, func(s *state) *Length { return &s.geometry[i] }, length)
+	}
+	own(r, "vector-effect", func(s *state) *bool { return &s.fixedStroke }, flag("none non-scaling-stroke"))
+}
+
+// geometryNames lists the attributes of shapes that CSS can set too.
+func geometryNames() [7]string { return [...]string{"x", "y", "cx", "cy", "r", "rx", "ry"} }
+
+// isPresentation reports whether an SVG attribute is a CSS property.
+func isPresentation(name string) bool {
+	switch name {
+	case "fill", "stroke", "fill-opacity", "stroke-opacity", "fill-rule", "clip-rule", "stroke-width", "stroke-linecap",
+		"stroke-linejoin", "stroke-miterlimit", "stroke-dashoffset", "stroke-dasharray", "text-anchor", "dominant-baseline",
+		"alignment-baseline", "marker-start", "marker-mid", "marker-end", "stop-color", "stop-opacity", "opacity", "color",
+		"display", "visibility", "overflow", "paint-order", "direction", "font-family", "font-size", "font-weight", "font-style",
+		"font-variant", "font-stretch", "letter-spacing", "word-spacing", "text-decoration", "transform-origin", "writing-mode":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,221 @@
+package css
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"autoclaw/internal/textenc"
+	"autoclaw/render/internal/picture"
+	"autoclaw/render/internal/text"
+)
+
+// Limits on a document's images.
+const (
+	maxImageDepth = 3 // SVG images inside each other
+	maxPixels     = 4 * picture.MaxPixels
+)
+
+func isRemote(address string) bool {
+	return strings.HasPrefix(address, "//") || strings.Contains(address[:min(len(address), 10)], "://") && !strings.HasPrefix(address, "file:")
+}
+
+// read returns the bytes at an address, which is a data URI or a local file.
+func (d *Document) read(address string) ([]byte, error) {
+	address = strings.TrimSpace(address)
+	switch {
+	case strings.HasPrefix(address, "data:"):
+		return decodeData(address)
+	case isRemote(address):
+		return nil, errors.New("rendering never uses the network; download it and use its path")
+	case address == "":
+		return nil, errors.New("its address is empty")
+	case d.options.ReadFile == nil:
+		return nil, errors.New("files cannot be read from here")
+	}
+	name := strings.TrimPrefix(address, "file://")
+	if len(name) > 2 && name[0] == '/' && name[2] == ':' { // file:///C:/…
+		name = name[1:]
+	}
+	// Authors write both paths and URLs, which differ in what '%', '?' and '#' mean.
+	data, err := d.options.ReadFile(name)
+	if end := strings.IndexAny(name+"?", "?#"); errors.Is(err, fs.ErrNotExist) && (end < len(name) || strings.Contains(name, "%")) {
+		return d.options.ReadFile(string(percentDecode(name[:end])))
+	}
+	return data, err
+}
+
+func decodeData(address string) ([]byte, error) {
+	header, payload, _ := strings.Cut(address, ",")
+	data := percentDecode(payload)
+	if !strings.HasSuffix(header, ";base64") {
+		return data, nil
+	}
+	return base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(bytes.Join(bytes.Fields(data), nil), "="))
+}
+
+// percentDecode leaves a stray '%' alone, as browsers do and net/url does not.
+func percentDecode(s string) []byte {
+	out := make([]byte, 0, len(s))
+	for i := 0; i < len(s); i++ {
+		b := s[i]
+		if b == '%' && i+2 < len(s) {
+			if n, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
+				b, i = byte(n), i+2
+			}
+		}
+		out = append(out, b)
+	}
+	return out
+}
+
+// loadImage returns an empty image, and warns, if it cannot load one.
+func (d *Document) loadImage(address string) *Image {
+	image := d.images[address]
+	if image == nil {
+		var err error
+		if image, err = d.decodeImage(address); err != nil {
+			image = &Image{}
+			d.warn("the image %s was not loaded: %v", brief(address), err)
+		}
+		d.images[address] = image
+	}
+	return image
+}
+
+func (d *Document) decodeImage(address string) (*Image, error) {
+	data, err := d.read(address)
+	if err != nil {
+		return nil, err
+	}
+	p, err := d.options.Cache.picture(data)
+	if errors.Is(err, picture.ErrFormat) {
+		return d.decodeSVG(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if d.pixels += p.Width * p.Height; d.pixels > maxPixels {
+		return nil, fmt.Errorf("the document's images are over %d megapixels in all; scale them down", maxPixels>>20)
+	}
+	width, height := float32(p.Width), float32(p.Height)
+	return &Image{Picture: p, Width: width, Height: height, Ratio: width / height}, nil
+}
+
+func (d *Document) decodeSVG(data []byte) (*Image, error) {
+	errFormat := errors.New("not a PNG, JPEG, GIF, WebP or SVG image")
+	source, err := textenc.Decode("the file", data)
+	start := bytes.Index(source, []byte("<svg"))
+	if err != nil || start < 0 || d.depth == maxImageDepth {
+		return nil, errFormat
+	}
+	// As in a browser, an image reaches no file and none of the page's styles.
+	options := Options{Width: d.options.Width, Height: d.options.Height, Fonts: d.options.Fonts, Cache: d.options.Cache, Warnings: d.options.Warnings}
+	inner, err := parseAt(string(source[start:]), options, d.depth+1)
+	if err != nil {
+		return nil, err
+	}
+	for node := inner.Tree(Still); len(node.Children) > 0; {
+		if node = node.Children[0]; node.Tag == "svg" {
+			return node.Image, nil
+		}
+	}
+	return nil, errFormat
+}
+
+// svgImage measures an <svg> element.
+func (d *Document) svgImage(node *Node, s *state) *Image {
+	c := computer{state: s, doc: d}
+	size := func(name string) float32 {
+		if l, ok := one((*computer).userLength)(&c, tokenize(node.Attr(name))); ok && l.IsFixed() {
+			return max(l.Px, 0)
+		}
+		return 0
+	}
+	image := &Image{SVG: node, Width: size("width"), Height: size("height")}
+	box, _ := spaceList((*computer).number)(&c, withoutCommas(tokenize(node.Attr("viewBox"))))
+	switch {
+	case image.Width > 0 && image.Height > 0:
+		image.Ratio = image.Width / image.Height
+	case len(box) == 4 && box[2] > 0 && box[3] > 0:
+		image.Ratio = box[2] / box[3]
+	}
+	return image
+}
+
+func (d *Document) metrics(f *Font) text.Metrics {
+	return d.options.Fonts.Font(text.Query{Families: f.Families, Size: f.Size, Weight: f.Weight, Stretch: f.Stretch, Italic: f.Italic}).Metrics()
+}
+
+// addFonts loads the first usable source of each @font-face rule.
+func (d *Document) addFonts() {
+	if d.options.Fonts == nil {
+		return
+	}
+	c := d.plainComputer()
+	for _, rule := range d.fontFaces {
+		var face text.FontFace
+		var sources []value
+		for _, w := range parseDeclarations(rule.body) {
+			switch w.name {
+			case "font-family":
+				face.Family, _ = parseFamily(c, w.values)
+			case "src":
+				sources = w.values
+			case "font-style":
+				face.Italic = !isOnly(w.values, "normal")
+			case "font-weight":
+				if weights, ok := spaceList((*computer).fontWeight)(c, w.values); ok {
+					face.WeightMin, face.WeightMax = weights[0], weights[len(weights)-1]
+				}
+			case "unicode-range":
+				face.Ranges = parseRanges(format(w.values))
+			case "font-display", "font-stretch":
+			default:
+				d.warn("%s in @font-face is not supported and was ignored", brief(w.name))
+			}
+		}
+		if err := d.addFont(face, sources); err != nil {
+			d.warn("the font %q was not loaded: %v", brief(face.Family), err)
+		}
+	}
+}
+
+func (d *Document) addFont(face text.FontFace, sources []value) error {
+	err := errors.New("it is not installed and has no url()")
+	for _, source := range sources {
+		if name, ok := parseFamily(nil, source.args); ok && source.isCall("local") && d.options.Fonts.AddLocal(name, face) {
+			return nil
+		}
+		if source.kind != kindURL {
+			continue
+		}
+		var data []byte
+		if data, err = d.read(source.text); err == nil {
+			err = d.options.Fonts.Add(data, face)
+		}
+		if err == nil {
+			return nil
+		}
+	}
+	return err
+}
+
+func parseRanges(list string) (ranges [][2]rune) {
+	for item := range strings.SplitSeq(strings.ToLower(list), ",") {
+		first, last, found := strings.Cut(strings.TrimPrefix(strings.TrimSpace(item), "u+"), "-")
+		if !found {
+			first, last = strings.ReplaceAll(first, "?", "0"), strings.ReplaceAll(first, "?", "f")
+		}
+		low, lowErr := strconv.ParseInt(first, 16, 32)
+		high, highErr := strconv.ParseInt(last, 16, 32)
+		if lowErr == nil && highErr == nil {
+			ranges = append(ranges, [2]rune{rune(low), rune(high)})
+		}
+	}
+	return ranges
+}

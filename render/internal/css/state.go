@@ -1,0 +1,226 @@
+package css
+
+import (
+	"slices"
+	"sync"
+)
+
+// state is a Style with what it takes to compute it, and its children's.
+type state struct {
+	Style
+	passedDown
+	specified
+
+	// Elements that match the same rules under the same parent share a state.
+	children map[*cascade]*state
+}
+
+// passedDown is what a child inherits besides Inherited.
+type passedDown struct {
+	variables                    *scope
+	rootFontSize, rootLineHeight float32
+	nominalSize                  fontSize
+	features                     [4][]FontSetting
+	visibility                   visibility
+	wordBreak                    WordBreak
+	overflowWrap                 OverflowWrap
+	fillInk, strokeInk           ink
+	underlineOffset              Length
+	listType                     listType
+	listImage                    *Image
+	quotes                       []string
+	svg                          SVGStyle
+	blockifies                   bool // the children are flex or grid items
+}
+
+// specified holds the properties that reach Style only when the state is finished.
+type specified struct {
+	level               level
+	aspect              aspect
+	contain, container  containment
+	borders             [4]line
+	outline, columnRule line
+	borderSource        *Image
+	borderSlice         borderSlice
+	wrapping            wrapping
+	verticalBox         bool
+	grid                Grid
+	areas               gridAreas
+	flow                gridFlow
+	vertical            verticalAlign
+	decorationLines     decorationLines
+	decorationStyle     DecorationStyle
+	decorationInk       ink
+	decorationThickness Length
+	background, mask    layerLists
+	filter              referable[[]Filter]
+	clipPath            referable[*Shape]
+	clippedAway         bool
+	transforms          [4][]Transform // translate, rotate, scale, transform
+	stopOpacity         float32
+	geometry            [7]Length // see geometryNames; Auto if not set
+	fixedStroke         bool
+	content             []value // nil for none
+	counters            [3][]counter
+	animations          animationLists
+}
+
+var initialState = sync.OnceValue(func() *state {
+	auto, medium := Length{Kind: Auto}, line{width: mediumLine}
+	s := &state{Style: *initial()}
+	s.passedDown = passedDown{
+		rootFontSize: mediumFontSize, rootLineHeight: mediumFontSize * 1.2,
+		nominalSize:     fontSize{px: mediumFontSize},
+		underlineOffset: auto,
+		listType:        listType{name: "disc"},
+		quotes:          []string{"“", "”", "‘", "’"},
+		svg:             *s.SVG,
+	}
+	s.specified = specified{
+		borders: [4]line{medium, medium, medium, medium}, outline: medium, columnRule: medium,
+		decorationThickness: auto,
+		stopOpacity:         1,
+	}
+	s.borderSlice.sides, _ = fourSides([]Length{Percent(100)})
+	for i := range s.geometry {
+		s.geometry[i] = auto
+	}
+	return s
+})
+
+// finish derives the Style from the specified values.
+func (s *state) finish(parent *state, isRoot bool) {
+	s.finishDisplay(parent, isRoot)
+	s.finishBox()
+	s.finishText(parent)
+	s.finishPaint()
+	s.SVG = &s.svg
+}
+
+func (s *state) finishDisplay(parent *state, isRoot bool) {
+	clamps := false
+	if s.Display >= displayBox {
+		inline := s.Display == displayInlineBox
+		clamps = s.verticalBox && s.LineClamp > 0
+		switch {
+		case clamps && inline:
+			s.Display = DisplayInlineBlock
+		case clamps:
+			s.Display = DisplayFlowRoot
+		case inline:
+			s.Display = DisplayInlineFlex
+		default:
+			s.Display = DisplayFlex
+		}
+		if s.verticalBox {
+			s.FlexDirection = FlexColumn
+		}
+	}
+	if !clamps {
+		s.LineClamp = 0
+	}
+	outOfFlow := s.Position == PositionAbsolute || s.Position == PositionFixed
+	if outOfFlow {
+		s.Float = SideNone
+	}
+	if isRoot && s.Display == DisplayContents {
+		s.Display = DisplayBlock
+	}
+	if outOfFlow || isRoot || parent.blockifies || s.Float != SideNone {
+		s.blockify()
+	}
+	switch s.Display {
+	case DisplayFlex, DisplayInlineFlex, DisplayGrid, DisplayInlineGrid:
+		s.blockifies = true
+	default:
+		s.blockifies = s.blockifies && s.Display == DisplayContents
+	}
+}
+
+func (s *state) blockify() {
+	s.WasInline = s.Display == DisplayInline || s.isAtomic()
+	switch s.Display {
+	case DisplayInlineFlex:
+		s.Display = DisplayFlex
+	case DisplayInlineGrid:
+		s.Display = DisplayGrid
+	case DisplayInlineTable:
+		s.Display = DisplayTable
+	case DisplayFlowRoot, DisplayListItem, DisplayFlex, DisplayGrid, DisplayTable, DisplayContents, DisplayNone:
+	default:
+		s.Display = DisplayBlock
+	}
+}
+
+func (s *state) isAtomic() bool {
+	return s.Display == DisplayInlineBlock || s.Display == DisplayInlineFlex || s.Display == DisplayInlineGrid || s.Display == DisplayInlineTable
+}
+
+func (s *state) finishBox() {
+	s.ZIndex, s.HasZIndex = s.level.n, s.level.set
+	s.AspectRatio, s.AspectRatioAuto = s.aspect.ratio, s.aspect.auto
+	s.ContainLayout, s.ContainPaint = s.contain.layout, s.contain.paint
+	s.ContainWidth, s.ContainHeight = s.contain.width || s.container.width, s.contain.height || s.container.height
+	s.FlexWrap, s.FlexBalance = s.wrapping.wrap, s.wrapping.balance
+	s.VerticalAlign, s.BaselineShift = s.vertical.align, s.vertical.shift
+	s.Grid = &s.grid
+	s.grid.Areas, s.grid.AreaRows, s.grid.AreaColumns = s.areas.areas, s.areas.rows, s.areas.columns
+	s.grid.FlowColumn, s.grid.Dense = s.flow.column, s.flow.dense
+	for i, l := range s.borders {
+		s.Border[i] = l.border(s.Color)
+	}
+	s.Outline, s.ColumnRule = s.outline.border(s.Color), s.columnRule.border(s.Color)
+
+	// A box cannot scroll on one axis and spill on the other.
+	scrolls := func(o Overflow) bool { return o != OverflowVisible && o != OverflowClip }
+	if scrolls(s.OverflowX) || scrolls(s.OverflowY) {
+		for _, axis := range []*Overflow{&s.OverflowX, &s.OverflowY} {
+			switch *axis {
+			case OverflowVisible:
+				*axis = OverflowAuto
+			case OverflowClip:
+				*axis = OverflowHidden
+			}
+		}
+	}
+}
+
+func (s *state) finishText(parent *state) {
+	s.Hidden, s.Collapse = s.visibility >= hidden, s.visibility == collapsed
+	s.ListStyle = s.listType.name
+	s.TextFill, s.TextStroke = s.fillInk.over(s.Color), s.strokeInk.over(s.Color)
+	s.Font.Features = slices.Concat(s.features[:]...)
+	if s.WordBreak, s.OverflowWrap = s.wordBreak, s.overflowWrap; s.wordBreak == wordBreakWord {
+		s.WordBreak, s.OverflowWrap = WordBreakNormal, OverflowWrapAnywhere
+	}
+	if s.TextAlign == textAlignHeading {
+		if s.TextAlign = parent.TextAlign; s.TextAlign == TextAlignStart {
+			s.TextAlign = TextAlignCenter
+		}
+	}
+	if s.isAtomic() || s.Float != SideNone || s.Position == PositionAbsolute || s.Position == PositionFixed {
+		s.Decorations = nil
+	}
+	if lines := s.decorationLines; lines != (decorationLines{}) {
+		s.Decorations = append(slices.Clip(s.Decorations), Decoration{
+			Underline: lines.under, Overline: lines.over, LineThrough: lines.through,
+			Style: s.decorationStyle, Color: s.decorationInk.over(s.Color),
+			Thickness: s.decorationThickness, Offset: s.underlineOffset,
+		})
+	}
+}
+
+func (s *state) finishPaint() {
+	s.Backgrounds, s.Masks = s.background.layers(BoxPadding), s.mask.layers(BoxBorder)
+	s.BackgroundClip = cycle(s.background.clips, max(len(s.background.images)-1, 0), BoxBorder)
+	if s.borderSource != nil {
+		s.BorderImage = &BorderImage{s.borderSource, s.borderSlice.sides, s.borderSlice.fill}
+	}
+	s.Filters, s.ClipPath = s.filter.value, s.clipPath.value
+	s.Transforms = slices.Concat(s.transforms[:]...)
+	s.Opacity = min(max(s.Opacity, 0), 1) // an easing curve can overshoot
+	if s.clippedAway && (s.Position == PositionAbsolute || s.Position == PositionFixed) {
+		s.Opacity = 0
+	}
+	s.StopColor.A = uint8(float32(s.StopColor.A)*min(max(s.stopOpacity, 0), 1) + 0.5)
+}
