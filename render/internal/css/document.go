@@ -67,6 +67,8 @@ type Document struct {
 
 	origin *state // the parent of the root
 	images map[string]*Image
+	// load is loadImage. Calling that by name would make the registry of properties depend on itself.
+	load   func(address string) *Image
 	pixels int // in all its raster images
 	moves  bool
 }
@@ -89,6 +91,7 @@ func parseAt(source string, options Options, depth int) (*Document, error) {
 		keyframes: map[string]*keyframes{}, images: map[string]*Image{},
 		rules: ruleIndex{byKey: make(map[ruleKey][]*rule, 128)},
 	}
+	d.load = d.loadImage
 	d.Resize(options.Width, options.Height)
 	for node := range tree.ChildNodes() {
 		if node.Type == html.ElementNode {

@@ -14,7 +14,7 @@ func (c *computer) image(v value) (*Image, bool) {
 		if c.doc == nil {
 			return nil, true
 		}
-		return c.doc.loadImage(v.text), true
+		return c.doc.load(v.text), true
 	case v.kind == kindFunction && strings.HasSuffix(v.word, "-gradient"):
 		gradient, ok := c.gradient(v)
 		return &Image{Gradient: gradient}, ok
