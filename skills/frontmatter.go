@@ -120,7 +120,15 @@ func nestedFields(raw string) map[string]string {
 // with an unquoted colon, it is taken as it stands.
 func scalar(raw string) string {
 	text := strings.TrimSpace(raw)
-	if text != "" && (strings.ContainsAny(text[:1], `"'|>`) || strings.Contains(raw, " #")) {
+	header, block, _ := strings.Cut(text, "\n")
+	// The first cases spare most skills the parser, which costs more than reading the file.
+	switch last := len(text) - 1; {
+	case text == "":
+	case slices.Contains([]string{"|", ">", "|-", ">-"}, header):
+		text = block
+	case text[0] == '"' && last > 0 && text[last] == '"' && !strings.ContainsAny(text[1:last], `"\`):
+		text = text[1:last]
+	case strings.ContainsAny(text[:1], `"'|>`) || strings.Contains(raw, " #"):
 		var field struct{ Value string }
 		if yaml.Unmarshal([]byte("value: "+raw), &field) == nil {
 			text = field.Value

@@ -18,7 +18,7 @@ const (
 	skillFile = "SKILL.md"
 
 	maxSkillFile = 1 << 20
-	headSize     = 4096 // enough for nearly any frontmatter
+	headSize     = 2048 // enough for most frontmatter
 )
 
 var errNoSkill = errors.New("no " + skillFile)
