@@ -11,7 +11,7 @@ import (
 const (
 	// firstPause is the shared wait after a refusal that names none. It doubles
 	// while refusals go on, up to longestPause.
-	firstPause   = 200 * time.Millisecond
+	firstPause   = 100 * time.Millisecond
 	longestPause = 8 * time.Second
 	// maxPatience bounds the rounds of replies between two tries of a higher limit.
 	maxPatience = 16
@@ -48,9 +48,10 @@ type Governor struct {
 // permit is leave to send one request.
 type permit struct {
 	pauses int
-	// crowded means that other requests were in flight, and onTrial that the
-	// limit had just been raised.
-	crowded, onTrial bool
+	// crowded means that other requests were in flight.
+	crowded bool
+	// fallback is the proven limit, if a higher one was on trial.
+	fallback int
 }
 
 // NewGovernor returns a governor that allows at most concurrency requests at
@@ -104,7 +105,11 @@ func (g *Governor) admit() {
 		}
 		g.notBefore = now.Add(g.spacing)
 		granted := g.waiting.Remove(g.waiting.Front()).(chan permit)
-		granted <- permit{pauses: g.pauses, crowded: g.inFlight > 0, onTrial: g.inFlight >= g.proven}
+		p := permit{pauses: g.pauses, crowded: g.inFlight > 0}
+		if g.limit > g.proven {
+			p.fallback = g.proven
+		}
+		granted <- p
 		g.inFlight++
 	}
 }
@@ -154,9 +159,9 @@ func (g *Governor) refused(p permit, wait time.Duration) (crowded bool, replies 
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.inFlight--
-	if p.onTrial {
+	if p.fallback > 0 {
 		g.patience = min(g.patience*2, maxPatience)
-		g.limit = max(g.proven, min(g.limit, g.inFlight))
+		g.limit = min(g.limit, max(p.fallback, g.inFlight))
 	} else {
 		g.pause(p, wait)
 		// When even one request at a time is refused, load is not the cause. Let

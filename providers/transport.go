@@ -1,0 +1,265 @@
+package providers
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/tidwall/gjson"
+
+	"autoclaw/agent"
+)
+
+const (
+	// maxReplyBytes is far above any model's output limit. It ends a stream that would not end.
+	maxReplyBytes = 16 << 20
+	maxErrorBytes = 64 << 10
+	// usageGrace is the wait for token counts after a reply has finished.
+	usageGrace = 2 * time.Second
+	// reuseGrace is the wait for a response's end after its last event, without
+	// which the connection cannot be used again.
+	reuseGrace = 25 * time.Millisecond
+)
+
+// httpClient serves every model, so that thousands of agents share connections.
+var httpClient = sync.OnceValue(func() *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 30 * time.Second,
+			MaxIdleConnsPerHost: 4096,
+			IdleConnTimeout:     90 * time.Second,
+			DisableCompression:  true,
+			ForceAttemptHTTP2:   true,
+			// Without pings, every retry could go to the same dead connection.
+			HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		},
+		// A redirect must not take the key or the conversation to another server.
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			first := via[0]
+			if len(via) > 3 || next.Method != first.Method || next.URL.Host != first.URL.Host || next.URL.Scheme != first.URL.Scheme {
+				return http.ErrUseLastResponse
+			}
+			return nil
+		},
+	}
+})
+
+// CloseIdleConnections closes the connections that are kept for later requests.
+func CloseIdleConnections() { httpClient().CloseIdleConnections() }
+
+func (e endpoint) address(path string) string {
+	u := *e.base
+	u.Path += path
+	return u.String()
+}
+
+func (e endpoint) headers() http.Header {
+	h := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"autoclaw"}}
+	name, value := "Authorization", "Bearer "+e.APIKey
+	if e.API == Anthropic {
+		h.Set("Anthropic-Version", "2023-06-01")
+		name, value = "X-Api-Key", e.APIKey
+	}
+	if e.APIKey != "" {
+		h.Set(name, value)
+	}
+	return h
+}
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
+// requestBody lends an encoder's buffer to the transport, which closes it once
+// it is sent. So an agent that waits for its reply holds no copy of its request.
+type requestBody struct {
+	mu     sync.Mutex // The transport may close it during a read.
+	lender *encoder
+	unread bytes.Reader
+}
+
+func (c *client) encode(req *agent.Request, made concession) *requestBody {
+	e := encoders.Get().(*encoder)
+	e.b, e.client, e.req, e.made = e.b[:0], c, req, made
+	c.protocol.encode(e)
+	e.client, e.req = nil, nil
+	body := &requestBody{lender: e}
+	body.unread.Reset(e.b)
+	return body
+}
+
+func (b *requestBody) Read(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.unread.Read(p)
+}
+
+func (b *requestBody) Close() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.lender != nil {
+		b.unread.Reset(nil)
+		encoders.Put(b.lender)
+		b.lender = nil
+	}
+	return nil
+}
+
+// post sends req, and has receive read the response.
+func (c *client) post(ctx context.Context, req *agent.Request, made concession, receive func(*http.Response) error) error {
+	body := c.encode(req, made)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, body)
+	if err != nil {
+		return err
+	}
+	request.Header, request.ContentLength = c.header, body.unread.Size()
+	request.GetBody = func() (io.ReadCloser, error) { return c.encode(req, made), nil }
+	return send(request, receive)
+}
+
+func send(request *http.Request, receive func(*http.Response) error) error {
+	resp, err := httpClient().Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if resp.StatusCode/100 != 2 {
+		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // The status is enough without it.
+		return newComplaint(resp.StatusCode, resp.Header, string(body))
+	}
+	return receive(resp)
+}
+
+var (
+	errCut       = errors.New("the reply was cut off before its end")
+	errTooLong   = errors.New("the reply is longer than 16 MiB")
+	errNotAModel = errors.New("the response is not a model's reply")
+)
+
+// receive reads a reply into t. Servers mislabel their responses, so the first
+// character tells a stream from a single body.
+func (c *client) receive(resp *http.Response, t *turn, idle *time.Timer) error {
+	body := bufio.NewReaderSize(resp.Body, 16)
+	first, _, err := body.ReadRune()
+	for err == nil && strings.ContainsRune(" \t\r\n\uFEFF", first) {
+		first, _, err = body.ReadRune()
+	}
+	if err != nil {
+		return errors.Join(errCut, err)
+	}
+	_ = body.UnreadRune()
+	switch first {
+	case '<':
+		return errNotAModel
+	case '{', '[':
+		data, err := readJSON(body)
+		if err != nil {
+			return err
+		}
+		return c.protocol.read(t).whole(data)
+	}
+	if err := c.receiveEvents(body, t, idle); err != nil {
+		return err
+	}
+	idle.Reset(reuseGrace)
+	_, _ = io.Copy(io.Discard, resp.Body)
+	return nil
+}
+
+func (c *client) receiveEvents(body io.Reader, t *turn, idle *time.Timer) error {
+	// The decoder needs a blank line after the last event, and some servers send none.
+	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(io.MultiReader(body, strings.NewReader("\n\n")))})
+	r := c.protocol.read(t)
+	for !t.closed && events.Next() {
+		before, event := t.progress, events.Event()
+		text := bytes.TrimSpace(event.Data)
+		data, valid := parseJSON(text)
+		switch {
+		case string(text) == "[DONE]":
+			t.closed = true
+		case event.Type == "error":
+			return newComplaint(0, nil, string(text))
+		case valid:
+			if err := r.event(event.Type, data); err != nil {
+				return err
+			}
+		case bytes.HasPrefix(text, []byte("{")) && t.finish == "":
+			return errCut // To skip it would leave a hole in the reply.
+		}
+		switch {
+		case t.progress > maxReplyBytes:
+			return errTooLong
+		case t.progress > before && t.finish != "":
+			idle.Reset(min(usageGrace, c.IdleTimeout))
+		case t.progress > before:
+			idle.Reset(c.IdleTimeout)
+		}
+	}
+	if t.finish == "" && (!t.closed || c.API != Chat || t.endsInsideCall()) {
+		return errors.Join(errCut, events.Err())
+	}
+	r.flush()
+	return nil
+}
+
+// readJSON reads a body that is one JSON value, which may be a complaint.
+func readJSON(body io.Reader) (gjson.Result, error) {
+	text, err := io.ReadAll(io.LimitReader(body, maxReplyBytes+1))
+	data, valid := parseJSON(text)
+	switch {
+	case len(text) > maxReplyBytes:
+		return data, errTooLong
+	case !valid:
+		return data, errors.Join(errCut, err)
+	case present(data.Get("error")) || present(data.Get("0.error")):
+		return data, newComplaint(0, nil, data.Raw)
+	}
+	return data, nil
+}
+
+// ListModels returns the sorted names of the models that the endpoint lists.
+// A name that is not among them may still work.
+func ListModels(ctx context.Context, cfg Config) ([]string, error) {
+	e, err := cfg.endpoint()
+	if err != nil {
+		return nil, err
+	}
+	if e.API == Anthropic {
+		e.base.RawQuery = "limit=1000"
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(e.IdleTimeout, 30*time.Second))
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.address("/models"), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header = e.headers()
+	var names []string
+	err = send(request, func(resp *http.Response) error {
+		list, err := readJSON(resp.Body)
+		if errors.Is(err, errCut) {
+			return errNotAModel
+		}
+		if !list.IsArray() {
+			list = list.Get("data")
+		}
+		for _, id := range list.Get("#.id").Array() {
+			names = append(names, id.String())
+		}
+		return err
+	})
+	if err != nil {
+		return nil, &e.explain(err).ModelError
+	}
+	slices.Sort(names)
+	return names, nil
+}
