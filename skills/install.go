@@ -68,7 +68,7 @@ func (in Installer) install(ctx context.Context, from string) ([]Installed, erro
 func (in Installer) choose(src source) ([]Installed, error) {
 	groups := groupBySkill(src.entries)
 	if len(groups) == 0 {
-		return nil, hint.Wrap(fmt.Errorf("it has %w", errNoSkill), "a skill is a folder with a SKILL.md in it")
+		return nil, hint.Wrap(fmt.Errorf("it has %w", ErrNoSkill), "a skill is a folder with a SKILL.md in it")
 	}
 	// Where a repository has copies of a skill, the one nearest its top is taken.
 	roots := slices.SortedFunc(maps.Keys(groups), func(a, b string) int {

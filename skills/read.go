@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"autoclaw/internal/hint"
 	"autoclaw/internal/textenc"
@@ -21,7 +22,8 @@ const (
 	headSize     = 2048 // enough for most frontmatter
 )
 
-var errNoSkill = errors.New("no " + skillFile)
+// ErrNoSkill is in the error for a folder or an archive that holds no skill.
+var ErrNoSkill = errors.New("no " + skillFile)
 
 // Open describes the skill in a folder.
 func Open(folder string) (*Skill, error) {
@@ -56,8 +58,8 @@ func locate(folder string) (string, error) {
 		}
 	}
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("%s has %w", folder, errNoSkill)
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+		return "", hint.Wrap(fmt.Errorf("%s has %w", folder, ErrNoSkill), "a skill is a folder with a SKILL.md in it")
 	case err != nil:
 		return "", err
 	case info.Mode().IsRegular():

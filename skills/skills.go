@@ -135,7 +135,7 @@ func (set *Set) scan(folder string, scope Scope, add func(*Skill)) {
 		}
 		s, err := Open(filepath.Join(folder, entry.Name()))
 		switch {
-		case errors.Is(err, errNoSkill):
+		case errors.Is(err, ErrNoSkill):
 			continue
 		case err != nil:
 			set.Problems = append(set.Problems, err)
