@@ -57,7 +57,7 @@ func TestTheGovernorFindsAServersCapacity(t *testing.T) {
 		requests, slots int
 		latency, wait   time.Duration
 	}{
-		{600, 10, 20 * time.Millisecond, 0}, {600, 10, 50 * time.Millisecond, time.Second}, {600, 10, 10 * time.Second, 0},
+		{600, 10, 20 * time.Millisecond, 0}, {600, 10, 100 * time.Millisecond, time.Second}, {600, 10, 10 * time.Second, 0},
 		{2400, 10, 100 * time.Millisecond, time.Second}, {600, 1, time.Second, 0}, {600, 37, time.Second, 2 * time.Second},
 	} {
 		synctest.Test(t, func(t *testing.T) {
