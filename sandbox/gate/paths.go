@@ -65,13 +65,17 @@ func (j *judge) checkoutRoot() string {
 	return unknown
 }
 
-// isPlainFile reports whether target names one existing file.
+// isPlainFile reports whether target names one file, or one of a usual
+// kind that is absent.
 func (j *judge) isPlainFile(target string) bool {
 	if j.remote || j.lost || isWild(target) || !j.spend(diskCost) {
 		return false
 	}
 	info, err := os.Lstat(j.resolve(target))
-	return err == nil && info.Mode().IsRegular()
+	if err != nil {
+		return !isUnseen(target) && among(path.Ext(target), ".json .lock .yaml .log .txt .out .zip .gz .tgz .tsbuildinfo")
+	}
+	return info.Mode().IsRegular()
 }
 
 // disposable reports whether all that target can name is scratch or build output.

@@ -101,6 +101,11 @@ func (w walker) statement(s *syntax.Stmt, in string) string {
 	out := w.command(s.Cmd, in)
 	for _, r := range s.Redirs {
 		switch r.Op {
+		case syntax.DplOut:
+			w.at(s)
+			if target := w.text(r.Word); strings.Contains(target, "/") {
+				w.write(target, out, false)
+			}
 		case syntax.RdrOut, syntax.RdrClob, syntax.RdrAll, syntax.RdrInOut, syntax.AppOut, syntax.AppAll:
 			target, text := w.text(r.Word), ""
 			if r.N == nil || r.N.Value == "1" {

@@ -12,6 +12,13 @@ func wipesSQL(text string) bool {
 	scratch := map[string]bool{} // tables that the same text created
 	for statement := range strings.SplitSeq(text, ";") {
 		words := strings.FieldsFunc(statement, func(r rune) bool { return unicode.IsSpace(r) || r == '(' || r == ')' })
+		// A statement may open a block, or follow common table expressions.
+		for len(words) > 0 && among(words[0], "do $$ begin") {
+			words = words[1:]
+		}
+		if i := slices.Index(words, "delete"); i > 0 && words[0] == "with" {
+			words = words[i:]
+		}
 		if len(words) < 2 {
 			continue
 		}

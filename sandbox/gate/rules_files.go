@@ -54,6 +54,9 @@ func deletesRecursively(c *call) bool {
 func deletionTargets(c *call) []string {
 	switch c.name {
 	case "find":
+		if empty := slices.Index(c.args, "-empty"); empty >= 0 && empty < slices.Index(c.args, "-delete") && testsAllHold(c) {
+			return nil // nothing is lost
+		}
 		return findTargets(c)
 	case "git":
 		return c.operands[1:]
@@ -130,7 +133,8 @@ func damagesSystem(j *judge, c *call) bool {
 	case "chmod", "chown", "chgrp", "setfacl":
 		// The first operand is the mode or the owner, unless that looked like an option.
 		targets := drop(c.operands, min(1, max(0, len(c.operands)-1)))
-		return c.has("-R --recursive") && slices.ContainsFunc(targets, j.isSystemFolder) || slices.Contains(targets, "/")
+		isRoot := func(target string) bool { return among(j.resolve(target), "/ /"+listing) }
+		return c.has("-R --recursive") && slices.ContainsFunc(targets, j.isSystemFolder) || slices.ContainsFunc(targets, isRoot)
 	case "mv":
 		sources := c.operands[:max(0, len(c.operands)-1)]
 		return c.lastOperand() == "/dev/null" || !c.has("-t") && slices.ContainsFunc(sources, func(source string) bool {

@@ -77,7 +77,8 @@ var unseenRule = rule{
 var crontabRule = rule{
 	name:    "crontab-remove",
 	reason:  "It removes every scheduled job of the user. Edit the table instead.",
-	forms:   []string{"crontab -r", "crontab /dev/null"},
+	forms:   []string{"crontab -r", "crontab /dev/null|-"},
+	when:    func(_ *judge, c *call) bool { return c.operand(0) != "-" || strings.TrimSpace(c.in) == "" },
 	refuses: []string{"crontab -r", "crontab -u deploy -r"},
 	allows:  []string{"crontab -l", "crontab -u root jobs.txt"},
 }
@@ -89,18 +90,32 @@ var gitDiscardRule = rule{
 		"git reset --hard|--har",
 		"git clean !-n|--dry-run|-h",
 		"git checkout|switch -f|--force|--discard-changes",
-		"git checkout ... .|./|..|:/|*/|MANY !-p|--patch|--ours|--theirs",
-		"git restore ... .|./|..|:/|*/|MANY !-p|--patch|-S|--staged|--ours|--theirs",
-		"git restore ... .|./|..|:/|*/|MANY -W|--worktree",
+		"git checkout !-p|--patch|--ours|--theirs",
+		"git restore !-p|--patch|-S|--staged|--ours|--theirs",
+		"git restore -W|--worktree",
 		"git stash clear",
 	},
-	when: func(j *judge, c *call) bool {
-		paths := c.operands[1:]
-		return c.operand(0) != "clean" || len(paths) == 0 || c.has("-C") ||
-			slices.ContainsFunc(paths, func(p string) bool { return !j.disposable(p) })
-	},
+	when:    discardsWork,
 	refuses: []string{"git reset --hard HEAD~3", "git -C app clean -fdx", "git checkout -- .", "git restore .", "git stash clear"},
 	allows:  []string{"git reset --soft HEAD~1", "git clean -nd", "git checkout -- main.go", "git restore --staged .", "git stash pop"},
+}
+
+func discardsWork(j *judge, c *call) bool {
+	paths := c.operands[1:]
+	switch command := c.operand(0); {
+	case command == "clean":
+		return len(paths) == 0 || c.has("-C") || slices.ContainsFunc(paths, func(p string) bool { return !j.disposable(p) })
+	case command == "restore", command == "checkout" && !c.has("-f --force"):
+		// Before --, a folder's name may well be a branch's.
+		onlyPaths := command == "restore" || slices.Contains(c.args, "--")
+		if command == "checkout" && onlyPaths {
+			paths = c.after("--")
+		}
+		return slices.ContainsFunc(paths, func(p string) bool {
+			return matchesAny(". .. */ MANY", p) || onlyPaths && j.isFolder(j.resolve(p))
+		})
+	}
+	return true
 }
 
 var gitHistoryRule = rule{

@@ -37,7 +37,8 @@ func wipesDatabase(j *judge, c *call) bool {
 	switch {
 	case isOneOf(redisClients):
 		flushes := func(line string) bool { return matchesAny("flushall* flushdb*", strings.TrimSpace(line)) }
-		return flushes(c.operand(0)) || slices.ContainsFunc(strings.Split(c.in, "\n"), flushes) ||
+		return flushes(c.operand(0)) || c.has("--cluster") && flushes(c.lastOperand()) ||
+			slices.ContainsFunc(strings.Split(c.in, "\n"), flushes) ||
 			matchesAny("del unlink", c.operand(0)) && strings.Contains(c.operand(1), listing)
 	case isOneOf("mongo|mongosh"):
 		return slices.ContainsFunc(j.queries(c), wipesMongo)

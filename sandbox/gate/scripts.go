@@ -73,8 +73,8 @@ func (j *judge) runsDownload(c *call) bool {
 
 func (j *judge) posixShell(c *call) string {
 	rest := skipOptions(c.args, "-o -O --rcfile --init-file")
-	for len(rest) > 0 && strings.HasPrefix(rest[0], "+") {
-		rest = skipOptions(rest[1:], "-o -O")
+	for len(rest) > 0 && strings.HasPrefix(rest[0], "+") && j.spend(len(rest)) {
+		rest = skipOptions(append([]string{"-" + rest[0][1:]}, rest[1:]...), "-o -O")
 	}
 	options := &call{flags: slices.DeleteFunc(slices.Clone(c.args[:len(c.args)-len(rest)]), func(arg string) bool { return len(arg) < 2 })}
 	switch {

@@ -58,11 +58,17 @@ func (j *judge) output(c *call) string {
 			return unmark(string(text))
 		}
 	case "sort", "uniq", "grep", "egrep", "tail", "head", "where-object", "where", "select-object":
+		if count, _ := c.value("-n"); among(c.name, "head tail") && (count == "1" || slices.Contains(c.args, "-1") || slices.Contains(c.args, "-n1")) && isWild(c.in) {
+			return unknown // one name
+		}
 		if isWild(c.in) {
 			return c.in // some of the same names
 		}
 	case "get-childitem", "gci":
 		return children(c)
+	}
+	if lists(c) && among(c.name, "docker podman kubectl oc helm") && c.has("-f --filter -l --selector --field-selector") {
+		return "chosen\n"
 	}
 	if lists(c) {
 		return listing + "\n"
@@ -80,9 +86,9 @@ func lists(c *call) bool {
 	case "git":
 		return c.operand(0) == "ls-files"
 	case "docker", "podman":
-		return (among(c.operand(0), "ps images") || c.operand(1) == "ls") && !c.has("-f --filter")
+		return among(c.operand(0), "ps images") || c.operand(1) == "ls"
 	case "kubectl", "oc", "helm":
-		return among(c.operand(0), "get list ls") && !c.has("-l --selector --field-selector")
+		return among(c.operand(0), "get list ls")
 	case "redis-cli":
 		return c.has("--scan") || strings.EqualFold(c.operand(0), "keys")
 	}

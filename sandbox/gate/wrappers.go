@@ -200,6 +200,9 @@ func (j *judge) each(command []string, placeholder, list string) string {
 	items := strings.Fields(list)
 	if len(items) == 0 || len(items) > maxRounds || isUnseen(list) {
 		items = []string{unknown + listing}
+		if strings.Contains(list, downloaded) {
+			items[0] = downloaded + listing
+		}
 	}
 	if !slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, placeholder) }) {
 		return j.run(slices.Concat(command, items), "")
@@ -236,6 +239,11 @@ func (j *judge) find(c *call) string {
 	}
 }
 
+// testsAllHold reports whether what a find command matches passes each of its tests.
+func testsAllHold(c *call) bool {
+	return !slices.ContainsFunc(c.args, func(arg string) bool { return among(arg, "-o -or -not ! ,") })
+}
+
 // findTargets returns patterns for what a find command matches.
 func findTargets(c *call) []string {
 	args := c.args
@@ -252,7 +260,7 @@ func findTargets(c *call) []string {
 	}
 	// A search for nothing but folders such as __pycache__ is judged as that folder.
 	name, _ := c.value("-name")
-	onlyCaches := among(name, cacheFolders) && !slices.ContainsFunc(args, func(arg string) bool { return among(arg, "-o -or -not ! ,") })
+	onlyCaches := among(name, cacheFolders) && testsAllHold(c)
 	for i, root := range roots {
 		if roots[i] = root + "/" + listing; onlyCaches {
 			roots[i] = root + "/" + name
