@@ -1,0 +1,112 @@
+// Package flatten turns into pixels the effects that vector formats lack.
+package flatten
+
+import (
+	"context"
+	"image"
+	"math"
+	"slices"
+
+	"autoclaw/render/internal/display"
+	"autoclaw/render/internal/picture"
+	"autoclaw/render/internal/raster"
+)
+
+// Sigma returns the widest blur among filters.
+func Sigma(filters []display.Filter) (sigma float32) {
+	for _, f := range filters {
+		if blur, ok := f.(display.Blur); ok {
+			sigma = max(sigma, blur.Sigma)
+		}
+	}
+	return sigma
+}
+
+// Grid is an area divided into whole pixels.
+type Grid struct {
+	display.Rect
+	Scale float32 // pixels to a unit
+}
+
+// NewGrid covers area, where a unit is zoom CSS pixels, with enough pixels for
+// something blurred by sigma: 288 to the inch if it is sharp.
+func NewGrid(area display.Rect, zoom, sigma float32) Grid {
+	const sharp, pixelsPerSigma, maxPixels, maxSide = 3, 3, 8 << 20, 8 << 10
+	scale := min(sharp*zoom, pixelsPerSigma/sigma, float32(math.Sqrt(float64(maxPixels/(area.W*area.H)))), maxSide/max(area.W, area.H))
+	whole := func(length float32) float32 { return float32(math.Ceil(float64(length*scale))) / scale }
+	area.W, area.H = whole(area.W), whole(area.H)
+	return Grid{area, scale}
+}
+
+// Draw returns the pixels of an item.
+func (g Grid) Draw(ctx context.Context, item display.Item) (*image.RGBA, error) {
+	toPixels := display.Scale(g.Scale, g.Scale).Mul(display.Translate(-g.X, -g.Y))
+	return raster.Draw(ctx, &display.List{
+		Width: g.W * g.Scale, Height: g.H * g.Scale,
+		Items: []display.Item{&display.Group{Transform: toPixels, Items: []display.Item{item}}},
+	}, 1)
+}
+
+// Backdrops returns the list's items with an image in place of each backdrop filter.
+func Backdrops(ctx context.Context, list *display.List) ([]display.Item, error) {
+	f := flattener{ctx: ctx, canvas: display.Rect{W: list.Width, H: list.Height}}
+	return f.items(list.Items, nil, display.Identity()), f.err
+}
+
+type flattener struct {
+	ctx    context.Context
+	canvas display.Rect
+	err    error
+}
+
+func hasBackdrop(item display.Item) bool {
+	g, ok := item.(*display.Group)
+	return ok && (g.Backdrop != nil || slices.ContainsFunc(g.Items, hasBackdrop))
+}
+
+// items resolves the backdrops among items, which are drawn over behind. Both
+// are in the coordinates that toCanvas maps.
+func (f *flattener) items(items, behind []display.Item, toCanvas display.Matrix) []display.Item {
+	if !slices.ContainsFunc(items, hasBackdrop) {
+		return items
+	}
+	all := slices.Clone(behind)
+	for _, item := range items {
+		g, _ := item.(*display.Group)
+		if !hasBackdrop(item) || f.err != nil {
+			all = append(all, item)
+			continue
+		}
+		inverse, _ := g.Transform.Invert()
+		inner, innerToCanvas := *g, toCanvas.Mul(g.Transform)
+		under := []display.Item{&display.Group{Transform: inverse, Items: slices.Clip(all)}}
+		if g.Backdrop != nil {
+			inner.Backdrop = nil
+			backdrop := inner
+			backdrop.Items = f.filter(under, g.Backdrop, innerToCanvas)
+			all = append(all, &backdrop)
+		}
+		if g.Layered() { // its items see only each other
+			under = nil
+		}
+		inner.Items = f.items(g.Items, under, innerToCanvas)
+		all = append(all, &inner)
+	}
+	return all[len(behind):]
+}
+
+func (f *flattener) filter(under []display.Item, b *display.Backdrop, toCanvas display.Matrix) []display.Item {
+	fromCanvas, ok := toCanvas.Invert()
+	area := b.Shape.Intersect(fromCanvas.ApplyRect(f.canvas))
+	if !ok || area.Empty() {
+		return nil
+	}
+	grid := NewGrid(area, toCanvas.ScaleFactor(), Sigma(b.Filters))
+	// The image is filtered to its very edges, and then clipped sharply.
+	whole := &display.Group{Backdrop: &display.Backdrop{Shape: display.RRect{Rect: grid.Rect}, Filters: b.Filters}}
+	img, err := grid.Draw(f.ctx, &display.Group{Items: append(under, whole)})
+	if f.err = err; err != nil {
+		return nil
+	}
+	return []display.Item{&display.Group{Clip: b.Shape, Items: []display.Item{&display.Image{Picture: picture.FromImage(img), Rect: grid.Rect}}}}
+}

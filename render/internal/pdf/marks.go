@@ -1,0 +1,119 @@
+package pdf
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+
+	"autoclaw/render/internal/display"
+)
+
+// destination is a place in the document, in PDF's syntax.
+type destination string
+
+type link struct {
+	area display.Rect // in points
+	url  string
+}
+
+type heading struct {
+	level int
+	title string
+	at    destination
+}
+
+// collectMarks records the links, anchors and headings among items.
+func (d *Document) collectMarks(p *page, items []display.Item, toPoints display.Matrix) {
+	for _, item := range items {
+		switch item := item.(type) {
+		case *display.Group:
+			d.collectMarks(p, item.Items, toPoints.Mul(item.Transform))
+		case *display.Link:
+			if area := toPoints.ApplyRect(item.Rect).Intersect(display.Rect{W: p.width, H: p.height}); !area.Empty() {
+				p.links = append(p.links, link{area, strings.TrimSpace(item.URL)})
+			}
+		case *display.Anchor:
+			point := toPoints.Apply(item.At)
+			at := destination(fmt.Sprintf("[%v/XYZ %s null]", p.ref, numbers(point.X, point.Y)))
+			if item.Name != "" && d.anchors[item.Name] == "" {
+				d.anchors[item.Name] = at
+			}
+			if item.Level > 0 && item.Title != "" && d.options.Outline {
+				d.headings = append(d.headings, heading{item.Level, item.Title, at})
+			}
+		}
+	}
+}
+
+// annotations returns a page's entry for its links.
+func (d *Document) annotations(links []link) string {
+	var refs strings.Builder
+	for _, l := range links {
+		if target := d.target(l.url); target != "" {
+			fmt.Fprintf(&refs, "%v ", d.file.add("<</Type/Annot/Subtype/Link/Border[0 0 0]/Rect"+box(l.area)+target+">>"))
+		}
+	}
+	if refs.Len() == 0 {
+		return ""
+	}
+	return "/Annots[" + refs.String() + "]"
+}
+
+// target returns where a link leads, or "" for a missing anchor or a script.
+func (d *Document) target(address string) string {
+	if name, internal := strings.CutPrefix(address, "#"); internal {
+		if decoded, err := url.PathUnescape(name); err == nil && d.anchors[name] == "" {
+			name = decoded
+		}
+		if at := d.anchors[name]; at != "" {
+			return "/Dest" + string(at)
+		}
+		return ""
+	}
+	var ascii []byte
+	for _, b := range []byte(address) {
+		if b <= ' ' || b > '~' {
+			ascii = fmt.Appendf(ascii, "%%%02X", b)
+		} else {
+			ascii = appendEscaped(ascii, b)
+		}
+	}
+	if address == "" || strings.HasPrefix(strings.ToLower(address), "javascript:") {
+		return ""
+	}
+	return "/A<</S/URI/URI(" + string(ascii) + ")>>"
+}
+
+// outline writes the bookmarks, and returns their root.
+func (d *Document) outline() ref {
+	root := d.file.reserve()
+	d.file.set(root, "<</Type/Outlines"+d.bookmarks(root, d.headings)+">>")
+	return root
+}
+
+// bookmarks writes headings below parent, each holding the deeper ones that
+// follow it, and returns the parent's entries for them.
+func (d *Document) bookmarks(parent ref, headings []heading) string {
+	if len(headings) == 0 {
+		return ""
+	}
+	first := d.file.reserve()
+	self, previous := first, ref(0)
+	for i := 0; i < len(headings); {
+		h, end := headings[i], i+1
+		for end < len(headings) && headings[end].level > h.level {
+			end++
+		}
+		entries := fmt.Sprintf("/Title%s/Parent %v/Dest%s", textString(h.title), parent, h.at) + d.bookmarks(self, headings[i+1:end])
+		if previous != 0 {
+			entries += "/Prev " + previous.String()
+		}
+		if previous = self; end < len(headings) {
+			self = d.file.reserve()
+			entries += "/Next " + self.String()
+		}
+		d.file.set(previous, "<<"+entries+">>")
+		i = end
+	}
+	return fmt.Sprintf("/First %v/Last %v/Count %d", first, previous, len(headings))
+}

@@ -1,0 +1,206 @@
+package pdf
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"autoclaw/render/internal/display"
+)
+
+// withPaint calls draw with the fill, or the stroke, set to paint within bounds.
+func (c *canvas) withPaint(paint display.Paint, bounds display.Rect, stroke bool, draw func()) {
+	if color, ok := paint.(display.Color); ok {
+		if color.A == 0 {
+			return
+		}
+		c.setAlpha(color.A)
+		if color.A = 255; stroke {
+			c.out.color(color).op("RG")
+		} else if color != c.color {
+			c.color = color
+			c.out.color(color).op("rg")
+		}
+		draw()
+		return
+	}
+	c.save()
+	defer c.restore()
+	c.setAlpha(255)
+	var pattern string
+	switch paint := paint.(type) {
+	case *display.Gradient:
+		pattern = c.gradient(paint, bounds.Intersect(c.view).Outset(1/c.zoom))
+	case *display.Pattern:
+		pattern = c.tiling(paint)
+	}
+	if pattern == "" {
+		return
+	}
+	if name := c.resources.name(patternResource, pattern); stroke {
+		c.out.name("/Pattern CS").name(name).op("SCN")
+	} else {
+		c.out.name("/Pattern cs").name(name).op("scn")
+	}
+	draw()
+}
+
+func (c *canvas) tiling(p *display.Pattern) string {
+	if p.Tile.Empty() {
+		return ""
+	}
+	tile := c.newCanvas(c.ctx, p.Tile, c.zoom*p.Transform.ScaleFactor())
+	tile.items(p.Items)
+	return c.file.stream(fmt.Sprintf("/PatternType 1/PaintType 1/TilingType 2/BBox%s/XStep %s/YStep %s/Matrix%s/Resources %v",
+		box(p.Tile), numbers(p.Tile.W), numbers(p.Tile.H), matrix(c.toStream.Mul(p.Transform)), c.resourceDict), tile.finish()).String()
+}
+
+// gradient returns a pattern that covers area. PDF's gradients are opaque, so
+// any transparency is set as a mask.
+func (c *canvas) gradient(g *display.Gradient, area display.Rect) string {
+	inverse, ok := g.Transform.Invert()
+	if !ok || len(g.Stops) == 0 {
+		return ""
+	}
+	reach := inverse.ApplyRect(area)
+	if slices.ContainsFunc(g.Stops, func(s display.Stop) bool { return s.Color.A < 255 }) {
+		opacity := *g
+		opacity.Stops = nil
+		for _, s := range g.Stops {
+			opacity.Stops = append(opacity.Stops, display.Stop{Offset: s.Offset, Color: display.Color{R: s.Color.A, G: s.Color.A, B: s.Color.A}})
+		}
+		c.softMask(area, true, func(mask *canvas) {
+			mask.transform(g.Transform)
+			mask.out.name(c.resources.name(shadingResource, c.shading(&opacity, reach))).op("sh")
+		})
+	}
+	return fmt.Sprintf("<</PatternType 2/Shading %s/Matrix%s>>", c.shading(g, reach), matrix(c.toStream.Mul(g.Transform)))
+}
+
+// shading returns the gradient's colours over reach, in its own coordinates.
+func (d *Document) shading(g *display.Gradient, reach display.Rect) string {
+	if g.Kind == display.Conic {
+		return d.conic(g, reach).String()
+	}
+	// PDF cannot repeat a gradient, so one long one runs through all the periods in sight.
+	first, last := periods(g, reach)
+	from, to := g.From.Add(g.To.Sub(g.From).Mul(first)), g.From.Add(g.To.Sub(g.From).Mul(last))
+	kind, coords := 2, numbers(from.X, from.Y, to.X, to.Y)
+	if g.Kind == display.Radial {
+		radius := func(t float32) float32 { return max(g.FromRadius+(g.ToRadius-g.FromRadius)*t, 0) }
+		kind, coords = 3, numbers(from.X, from.Y, radius(first), to.X, to.Y, radius(last))
+	}
+	function := ramp(g.Stops)
+	if first != 0 || last != 1 {
+		function = repeated(d.file.add(function), first, last, g.Spread == display.Reflect)
+	}
+	return fmt.Sprintf("<</ShadingType %d/ColorSpace/DeviceRGB/Coords[%s]/Domain[%s]/Extend[true true]/Function%s>>",
+		kind, coords, numbers(first, last), function)
+}
+
+// periods returns the range of offsets that a gradient has within reach.
+func periods(g *display.Gradient, reach display.Rect) (first, last float32) {
+	const most = 2000
+	along, growth := g.To.Sub(g.From), g.ToRadius-g.FromRadius
+	if g.Spread == display.Pad || g.Kind == display.Linear && along.Len() == 0 || g.Kind == display.Radial && growth <= along.Len() {
+		return 0, 1
+	}
+	last = 1
+	for _, p := range corners(reach) {
+		p = p.Sub(g.From)
+		t := (p.X*along.X + p.Y*along.Y) / (along.X*along.X + along.Y*along.Y)
+		if g.Kind == display.Radial {
+			first, t = -g.FromRadius/growth, (p.Len()-g.FromRadius)/(growth-along.Len())
+		} else {
+			first = min(first, floor(t))
+		}
+		last = max(last, floor(t)+1)
+	}
+	return max(first, -most), min(last, most)
+}
+
+func corners(r display.Rect) [4]display.Point {
+	return [4]display.Point{{X: r.X, Y: r.Y}, {X: r.Right(), Y: r.Y}, {X: r.X, Y: r.Bottom()}, {X: r.Right(), Y: r.Bottom()}}
+}
+
+func floor(v float32) float32 { return float32(math.Floor(float64(v))) }
+
+// padded returns the stops with one at 0 and one at 1.
+func padded(stops []display.Stop) []display.Stop {
+	return slices.Concat([]display.Stop{{Color: stops[0].Color}}, stops, []display.Stop{{Offset: 1, Color: stops[len(stops)-1].Color}})
+}
+
+// ramp returns the function from offsets to colours.
+func ramp(stops []display.Stop) string {
+	const least = 1e-4 // keeps the colours that lie beyond hard stops at either end
+	stops = padded(stops)
+	var pieces, bounds []string
+	at := float32(0)
+	for i, to := range stops[1:] {
+		from, end := stops[i], min(max(to.Offset, least), 1-least)
+		if i == len(stops)-2 {
+			end = 1
+		}
+		if end-at >= least/2 {
+			pieces = append(pieces, fmt.Sprintf("<</FunctionType 2/Domain[0 1]/N 1/C0[%s]/C1[%s]>>", *new(content).color(from.Color), *new(content).color(to.Color)))
+			bounds, at = append(bounds, numbers(end)), end
+		}
+	}
+	return fmt.Sprintf("<</FunctionType 3/Domain[0 1]/Functions[%s]/Bounds[%s]/Encode[%s]>>",
+		strings.Join(pieces, ""), strings.Join(bounds[:len(bounds)-1], " "), strings.Repeat("0 1 ", len(pieces)))
+}
+
+// repeated returns the function that runs through period once in each unit from first to last.
+func repeated(period ref, first, last float32, reflect bool) string {
+	var functions, bounds, encode content
+	for start := first; start < last; start = floor(start) + 1 {
+		functions.name(period.String())
+		if start > first {
+			bounds.numbers(0, start)
+		}
+		if phase := start - floor(start); reflect && int(floor(start))%2 != 0 {
+			encode.numbers(5, 1-phase, 0)
+		} else {
+			encode.numbers(5, phase, 1)
+		}
+	}
+	return fmt.Sprintf("<</FunctionType 3/Domain[%s]/Functions[%s]/Bounds[%s]/Encode[%s]>>", numbers(first, last), functions, bounds, encode)
+}
+
+// conic writes a fan of thin shaded triangles.
+func (d *Document) conic(g *display.Gradient, reach display.Rect) ref {
+	const wedgesPerTurn = 180
+	var radius float32
+	for _, p := range corners(reach) {
+		radius = max(radius, p.Sub(g.From).Len()*1.01)
+	}
+	var mesh []byte
+	vertex := func(offset, distance float32, color [3]byte) {
+		sin, cos := math.Sincos(float64(g.Angle + 2*math.Pi*offset))
+		mesh = append(mesh, 0) // each triangle stands alone
+		for _, v := range [2]float64{sin, -cos} {
+			mesh = binary.BigEndian.AppendUint16(mesh, uint16(math.Round(32767+32767*v*float64(distance))))
+		}
+		mesh = append(mesh, color[:]...)
+	}
+	stops := padded(g.Stops)
+	for i, to := range stops[1:] {
+		from := stops[i]
+		wedges := -floor((from.Offset - to.Offset) * wedgesPerTurn)
+		at := func(wedge, distance float32) {
+			t := wedge / wedges
+			mix := func(a, b uint8) byte { return byte(float32(a) + (float32(b)-float32(a))*t + 0.5) }
+			vertex(from.Offset+(to.Offset-from.Offset)*t, distance,
+				[3]byte{mix(from.Color.R, to.Color.R), mix(from.Color.G, to.Color.G), mix(from.Color.B, to.Color.B)})
+		}
+		for wedge := float32(0); wedge < wedges; wedge++ {
+			at(wedge+0.5, 0)
+			at(wedge, 1)
+			at(wedge+1, 1)
+		}
+	}
+	return d.file.stream(fmt.Sprintf("/ShadingType 4/ColorSpace/DeviceRGB/BitsPerCoordinate 16/BitsPerComponent 8/BitsPerFlag 8/Decode[%s 0 1 0 1 0 1]",
+		numbers(g.From.X-radius, g.From.X+radius, g.From.Y-radius, g.From.Y+radius)), mesh)
+}
