@@ -166,9 +166,6 @@ func (r *anthropicReader) event(name string, data gjson.Result) error {
 		return r.endBecause(data.Get("delta.stop_reason").Str)
 	case "message_stop":
 		r.closed = true
-		if !r.endsInsideCall() {
-			r.end(agent.FinishStop)
-		}
 	default:
 		if present(data.Get("error")) {
 			return newComplaint(0, nil, data.Raw)

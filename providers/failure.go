@@ -150,5 +150,5 @@ func (e endpoint) tidy(message string) string {
 	if message = strings.Join(words, " "); len(message) > longestMessage {
 		message = message[:longestMessage] + "…"
 	}
-	return strings.ToValidUTF8(message, "")
+	return strings.ToValidUTF8(message, "\uFFFD")
 }

@@ -2,6 +2,7 @@ package providers
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -277,4 +278,14 @@ func TestCommentaryIsNoPartOfAFinalAnswer(t *testing.T) {
 		{"type":"message","phase":"final_answer","content":[{"text":"42"}]}]}`)
 	equal(t, "error", err, nil)
 	equal(t, "text", reply.Message.Text, "42")
+}
+
+func TestAStreamThatLostItsCallsIsCut(t *testing.T) {
+	for _, body := range []string{
+		`data: {"choices":[{"delta":{"content":"I will check."},"finish_reason":"tool_calls"}]}`,
+		`data: {"choices":[{"delta":{"tool_calls":[{"id":"1","function":{"name":"a","arguments":"{"}}]}}]}`,
+	} {
+		_, err := decode(t, Chat, body+"\n\ndata: [DONE]\n\n")
+		contains(t, fmt.Sprint(err), "cut off")
+	}
 }

@@ -20,7 +20,7 @@ const recordingVersion = 1
 // recorded is one line of a recording. A person who writes one can leave out any field.
 type recorded struct {
 	Version int    `json:"v"`
-	Task    string `json:"task,omitempty"`
+	Task    taskID `json:"task,omitempty"`
 	// Seq defaults to one more than that of the task's line before.
 	Seq    *int           `json:"seq,omitempty"`
 	Text   string         `json:"text,omitempty"`
@@ -30,6 +30,14 @@ type recorded struct {
 	// Overflow stands for a request that was too long. It is no reply, but it
 	// changes what the agent asks next.
 	Overflow bool `json:"overflow,omitempty"`
+}
+
+// taskID is a string or, as in a manifest, a number.
+type taskID string
+
+func (id *taskID) UnmarshalJSON(data []byte) error {
+	*id = taskID(gjson.ParseBytes(data).String())
+	return nil
 }
 
 type recordedCall struct {
@@ -63,7 +71,7 @@ func NewRecorder(w io.Writer, redact func(string) string) *Recorder {
 func (r *Recorder) Wrap(model agent.Model) agent.Model {
 	return agent.ModelFunc(func(ctx context.Context, req *agent.Request) (agent.Reply, error) {
 		reply, err := model.Stream(ctx, req)
-		line := recorded{Version: recordingVersion, Task: req.Task, Seq: &req.Seq}
+		line := recorded{Version: recordingVersion, Task: taskID(req.Task), Seq: &req.Seq}
 		var failure *agent.ModelError
 		switch {
 		case err == nil:

@@ -54,10 +54,10 @@ func TestARecordingHoldsNoSecret(t *testing.T) {
 }
 
 func TestAWrittenRecordingNeedsOnlyItsReplies(t *testing.T) {
-	model, err := replayOf(t, "\uFEFF# two tasks\r\n"+`{"task":"a","calls":[{"name":"look"}]}`+"\r\n\r\n"+`{"text":"any"}`+"\n"+`{"task":"a","text":"done"}`)
+	model, err := replayOf(t, "\uFEFF# two tasks\r\n"+`{"task":7,"calls":[{"name":"look"}]}`+"\r\n\r\n"+`{"text":"any"}`+"\n"+`{"task":"7","text":"done"}`)
 	equal(t, "error", err, nil)
-	equal(t, "call", stream(t, model, &agent.Request{Task: "a"}).Message.Calls, []agent.Call{{ID: "call_1_0", Name: "look", Args: "{}"}})
-	equal(t, "second", stream(t, model, &agent.Request{Task: "a", Seq: 1}).Message.Text, "done")
+	equal(t, "call", stream(t, model, &agent.Request{Task: "7"}).Message.Calls, []agent.Call{{ID: "call_1_0", Name: "look", Args: "{}"}})
+	equal(t, "second", stream(t, model, &agent.Request{Task: "7", Seq: 1}).Message.Text, "done")
 	equal(t, "other", stream(t, model, &agent.Request{Task: "b"}).Message.Text, "any")
 }
 

@@ -76,7 +76,7 @@ func (r *replay) add(text []byte) error {
 	if in.InputOffset() < int64(len(text)) {
 		return errors.New("the line goes on after its reply")
 	}
-	key := turnKey{line.Task, r.next[line.Task]}
+	key := turnKey{string(line.Task), r.next[string(line.Task)]}
 	if line.Seq != nil {
 		key.seq = *line.Seq
 	}

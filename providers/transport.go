@@ -184,7 +184,7 @@ func (c *client) receiveEvents(body io.Reader, t *turn, idle *time.Timer) error 
 		text := bytes.TrimSpace(event.Data)
 		data, valid := parseJSON(text)
 		switch {
-		case string(text) == "[DONE]":
+		case string(text) == "[DONE]" && c.API == Chat:
 			t.closed = true
 		case event.Type == "error":
 			return newComplaint(0, nil, string(text))
@@ -204,7 +204,7 @@ func (c *client) receiveEvents(body io.Reader, t *turn, idle *time.Timer) error 
 			idle.Reset(c.IdleTimeout)
 		}
 	}
-	if t.finish == "" && (!t.closed || c.API != Chat || t.endsInsideCall()) {
+	if t.cut(events.Err() != nil) {
 		return errors.Join(errCut, events.Err())
 	}
 	r.flush()

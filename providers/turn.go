@@ -35,8 +35,9 @@ type turn struct {
 	usage       agent.Usage
 	cacheWrites int
 
-	finish agent.Finish // "" until the provider says
-	closed bool         // the stream's last event has come
+	finish   agent.Finish // "" until the provider says
+	closed   bool         // the stream's last event has come
+	callsDue bool         // the provider said that it stopped for calls
 	// progress grows with the reply, by about its size, and not with keep-alives.
 	progress int
 }
@@ -97,10 +98,23 @@ func (t *turn) endBecause(reason string) error {
 		t.end(agent.FinishRefusal)
 	case "error", "network_error", "insufficient_system_resource", "abort", "cancelled", "failed", "model_context_window_exceeded":
 		return &complaint{message: "the reply ended with the reason " + reason}
+	case "tool_calls", "tool_use":
+		t.callsDue = true
+		t.end(agent.FinishStop)
 	default:
 		t.end(agent.FinishStop)
 	}
 	return nil
+}
+
+// cut reports whether a stream that has ended, or has broken, lacks part of its reply.
+func (t *turn) cut(broken bool) bool {
+	if t.finish == "" {
+		// Some servers send an end marker and no reason.
+		return !t.closed || t.endsInsideCall()
+	}
+	// Without its calls, a remark such as "I will check" would pass for the answer.
+	return t.callsDue && len(t.calls) == 0 || broken && t.finish == agent.FinishStop && t.endsInsideCall()
 }
 
 func (t *turn) endsInsideCall() bool {
@@ -110,7 +124,8 @@ func (t *turn) endsInsideCall() bool {
 func (t *turn) reply(origin string) agent.Reply {
 	m := agent.Message{Role: agent.RoleAssistant, Text: strings.ToValidUTF8(string(t.text), "\uFFFD")}
 	for i, partial := range t.calls {
-		call := agent.Call{ID: strings.Clone(partial.id), Name: strings.Clone(partial.name), Args: strings.ToValidUTF8(string(partial.args), "\uFFFD")}
+		call := agent.Call{ID: strings.Clone(partial.id), Name: cmp.Or(strings.Clone(partial.name), "unnamed")}
+		call.Args = strings.ToValidUTF8(string(partial.args), "\uFFFD")
 		if call.ID == "" || slices.ContainsFunc(m.Calls, func(c agent.Call) bool { return c.ID == call.ID }) {
 			call.ID = inventID(t.req.Seq, i)
 		}
