@@ -28,7 +28,9 @@ const (
 	Column
 
 	// placeholder marks the static position of an absolutely positioned box
-	// until its containing block has a size. It is never in a result.
+	// until its containing block has a size. It is never in a result. Its
+	// corner is the position, and its W and H are the share of the box (0, ½
+	// or 1) that lies to the left of and above it.
 	placeholder
 )
 
@@ -70,6 +72,7 @@ type Box struct {
 	Children []Box
 
 	source *node
+	tracks *gridTracks // of a grid, for the absolutely positioned boxes in it
 }
 
 // Table holds what is particular to painting a table.
@@ -82,6 +85,8 @@ type Table struct {
 	// Rules are collapsed borders or the rules between columns of text, to be
 	// drawn in order after the backgrounds of the box's descendants.
 	Rules []Rule
+
+	columnLines []float32 // the x of each line between columns
 }
 
 // Rule is a straight piece of border.

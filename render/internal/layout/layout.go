@@ -1,5 +1,16 @@
 // Package layout turns a styled tree into positioned boxes, lines and glyph
 // runs, following the CSS specifications as Chromium does.
+//
+// The work has three steps. A builder makes a tree of nodes from the elements,
+// adding anonymous boxes and shaping the text (tree.go, paragraph.go). Each node
+// is then laid out in the space that its parent offers: its own properties give
+// a frame (size.go), and the algorithm for its kind fills that frame with boxes
+// (block.go, flex.go, grid.go, table.go). Last, absolutely positioned boxes are
+// placed, pages are cut, and coordinates become relative to the page.
+//
+// Flex and grid lay an item out more than once. Nesting stays cheap because a
+// node remembers its contents for each frame, which is safe because boxes are
+// relative to their parent and nothing changes them until the last step.
 package layout
 
 import (
@@ -19,16 +30,139 @@ type Options struct {
 // Layout lays out the document whose root element is root, and returns that
 // element's box. It does not change the tree.
 func Layout(root *css.Node, opts Options) *Box {
-	return &Box{Node: root, Style: root.Style}
+	box := layoutRoot(root, opts)
+	box.toPageCoordinates(0, 0)
+	return box
 }
 
-// Paginate is like Layout but breaks the document into pages, at least one. It
-// returns the root element's box for each, with the origin at the top left of
-// the page's area. A box that cannot be broken and is taller than a page
-// appears on several, so each page must be clipped to its area's top and bottom.
-// The only error is a document of too many pages.
-func Paginate(root *css.Node, opts Options) ([]*Box, error) {
-	return []*Box{Layout(root, opts)}, nil
+// layoutRoot returns the finished boxes, each still relative to its parent.
+func layoutRoot(root *css.Node, opts Options) *Box {
+	n := newBuilder(opts).element(root)
+	viewport := spaceOf(opts.Width, opts.Height)
+	margin := n.margins(opts.Width)
+	if !n.floats() {
+		viewport.fitWidth = n.blockFit()
+	}
+	box := &Box{Kind: placeholder, Style: n.style, source: n}
+	if !n.outOfFlow() {
+		*box = n.layout(viewport).Box
+		box.X = margin.Left + n.alignInBlock(opts.Width-box.W-margin.horizontal(), n.style)
+		box.Y = margin.Top
+		box.shiftRelative(viewport, n.style.RTL)
+	}
+	initial := &container{width: opts.Width, height: opts.Height, rtl: n.style.RTL}
+	box.placeAbsolutes(0, 0, initial, initial)
+	return box
 }
 
-type node struct{}
+// toPageCoordinates converts b and all below it, given the corner of its parent.
+func (b *Box) toPageCoordinates(x, y float32) {
+	if b.Table != nil && b.Table.Collapsed && b.source.kind == tableNode {
+		b.drawCollapsedBorders()
+	}
+	b.X += x
+	b.Y += y
+	for i := range b.Children {
+		b.Children[i].toPageCoordinates(b.X, b.Y)
+	}
+}
+
+// fragment is a node laid out in one space, for its parent to position.
+type fragment struct {
+	Box
+	baselines
+	contentHeight float32 // the height that the contents alone would give the border box
+}
+
+// baselines are distances from the top of a border box.
+type baselines struct {
+	first, last float32
+	hasBaseline bool
+}
+
+// extend adds the baselines of a later child whose top is at y.
+func (b *baselines) extend(child baselines, y float32) {
+	if !child.hasBaseline {
+		return
+	}
+	if !b.hasBaseline {
+		b.first, b.hasBaseline = y+child.first, true
+	}
+	b.last = y + child.last
+}
+
+// baseline returns the first or last baseline, or the bottom edge if there is no text.
+func (f *fragment) baseline(last bool) float32 {
+	y := f.first
+	if last {
+		y = f.last
+	}
+	switch {
+	case !f.hasBaseline:
+		return f.H
+	case f.source.scrolls():
+		return clamp(y, 0, f.H)
+	}
+	return y
+}
+
+// contents is what a layout algorithm puts in a frame.
+type contents struct {
+	children []Box
+	height   float32 // what the children need, plus border and padding
+	baselines
+	table  *Table
+	tracks *gridTracks
+}
+
+// layout lays n out as an independent formatting context.
+func (n *node) layout(sp space) fragment {
+	f := n.frame(sp)
+	return n.fragment(&f, n.contents(f))
+}
+
+func (n *node) fragment(f *frame, c contents) fragment {
+	box := Box{
+		Node: n.dom, Style: n.style, Border: n.border, Padding: f.padding,
+		Children: c.children, Table: c.table, tracks: c.tracks, source: n,
+	}
+	box.W, box.H = f.width, f.finalHeight(c.height)
+	if n.kind == tableNode {
+		box.H = c.height
+	}
+	return fragment{box, c.baselines, c.height}
+}
+
+type knownContents struct {
+	frame
+	contents
+}
+
+// contents fills a frame, or recalls how it was filled before.
+func (n *node) contents(f frame) contents {
+	if !n.usesHeight {
+		f.heights = anyHeight()
+	}
+	for i := range n.known {
+		if n.known[i].frame == f {
+			return n.known[i].contents
+		}
+	}
+	var c contents
+	switch n.kind {
+	case flexNode:
+		c = layoutFlex(n, f)
+	case gridNode:
+		c = layoutGrid(n, f)
+	case tableNode:
+		c = layoutTable(n, f)
+	case columnsNode:
+		c = layoutColumns(n, f)
+	case replacedNode:
+		return contents{height: f.height}
+	default:
+		c = layoutFlow(n, f)
+	}
+	n.known = append(n.known, knownContents{f, c})
+	return c
+}

@@ -1,0 +1,302 @@
+package layout
+
+import (
+	"sort"
+	"unicode"
+	"unicode/utf8"
+
+	"autoclaw/render/internal/css"
+	"autoclaw/render/internal/text"
+)
+
+const ellipsis = "…"
+
+// leaf is an item on one line, or a single run of a text item.
+type leaf struct {
+	*item
+	run   *text.Run
+	width float32
+}
+
+// setLine makes the box of a line, with its X in the block and its children in place.
+func (s *lineSetter) setLine(line lineRange) fragment {
+	var buffer [8]leaf
+	s.lineStart = max(s.atoms[line.from.atom].start, line.from.offset)
+	leaves := s.leavesOf(line, buffer[:0])
+	indent := s.startOf(line.from).x
+	free := s.free.width() - indent
+	for i := range leaves {
+		free -= leaves[i].width
+	}
+	style := s.root.style
+	align := style.TextAlign
+	if line.last && style.TextAlignLast != css.TextAlignAuto {
+		align = style.TextAlignLast
+	} else if line.last && align == css.TextAlignJustify {
+		align = css.TextAlignStart
+	}
+	if align == css.TextAlignJustify && free > 0 && justify(leaves, free) {
+		free = 0
+	}
+	bias := lineBias(align, s.rtl)
+	if free < 0 {
+		bias = share(s.rtl)
+	}
+	reach, solid := s.alignVertically(leaves)
+	if s.bidi {
+		leaves = reorder(leaves)
+	}
+
+	laidOut := fragment{Box: Box{Kind: Line, Style: style}}
+	laidOut.X = s.free.left - s.block.left + snap(free*bias) + indent*share(!s.rtl)
+	laidOut.Children, laidOut.W = s.setLeaves(leaves, s.root, -laidOut.X, 0, 0)
+	if solid {
+		laidOut.H, laidOut.Baseline = reach.height(), reach.ascent
+		laidOut.baselines = baselines{reach.ascent, reach.ascent, true}
+	}
+	return laidOut
+}
+
+// lineBias returns the share of a line's free space that lies to its left.
+func lineBias(align css.TextAlign, rtl bool) float32 {
+	switch align {
+	case css.TextAlignLeft, css.TextAlignWebkitLeft:
+		return 0
+	case css.TextAlignRight, css.TextAlignWebkitRight:
+		return 1
+	case css.TextAlignCenter, css.TextAlignWebkitCenter:
+		return 0.5
+	case css.TextAlignEnd:
+		return share(!rtl)
+	}
+	return share(rtl)
+}
+
+// contentEnd returns the offset at which a line's trailing spaces begin.
+func (p *paragraph) contentEnd(line lineRange) int32 {
+	if line.to.offset > 0 {
+		return line.to.offset
+	}
+	for i := line.to.atom - 1; i >= line.from.atom; i-- {
+		a := &p.atoms[i]
+		switch it := &p.items[a.item]; {
+		case it.kind > bulletItem:
+		case line.last && it.kind == textItem && it.font.style.WhiteSpace == css.SpacePreserve:
+			return a.end
+		case a.solidEnd > a.start:
+			return a.solidEnd
+		}
+	}
+	return 0
+}
+
+// leavesOf appends a line's content to leaves, in logical order.
+func (s *lineSetter) leavesOf(line lineRange, leaves []leaf) []leaf {
+	end, stop := s.contentEnd(line), line.to.atom
+	if line.to.offset > 0 {
+		stop++
+	}
+	x := s.startOf(line.from).x
+	for i := line.from.atom; i < stop; i++ {
+		a, count := &s.atoms[i], len(leaves)
+		switch it := &s.items[a.item]; it.kind {
+		case textItem:
+			for i+1 < stop && s.atoms[i+1].item == a.item {
+				i++
+			}
+			leaves = it.appendRuns(leaves, max(a.start, line.from.offset), min(s.atoms[i].end, end))
+			if line.hyphen && s.atoms[i].end == end {
+				leaves = appendText(leaves, "-", it)
+			}
+		case tabItem:
+			leaves = append(leaves, leaf{item: it, width: s.tabWidth(it, x)})
+		case floatItem:
+		default:
+			leaves = append(leaves, leaf{item: it, width: it.width})
+		}
+		for _, added := range leaves[count:] {
+			x += added.width
+		}
+	}
+	if line.ellipsis {
+		leaves = appendText(leaves, ellipsis, &item{in: s.root, font: s.root.font, level: uint8(share(s.rtl))})
+	}
+	return leaves
+}
+
+// appendRuns appends the glyphs of a text item between two offsets in the paragraph.
+func (it *item) appendRuns(leaves []leaf, start, end int32) []leaf {
+	from, to := int(start-it.start), int(end-it.start)
+	first := sort.Search(len(it.runs), func(i int) bool { return it.runs[i].Start+len(it.runs[i].Text) > from })
+	for i := first; i < len(it.runs) && it.runs[i].Start < to && from < to; i++ {
+		run := &it.runs[i]
+		if from > run.Start || to < run.Start+len(run.Text) {
+			part := run.Slice(max(from-run.Start, 0), min(to-run.Start, len(run.Text)))
+			run = &part
+		}
+		leaves = append(leaves, leaf{it, run, run.Width})
+	}
+	return leaves
+}
+
+// appendText appends text that is not in the document, in the manner of an item.
+func appendText(leaves []leaf, s string, like *item) []leaf {
+	runs := like.font.Shape(s, like.level%2 == 1)
+	for i := range runs {
+		leaves = append(leaves, leaf{like, &runs[i], runs[i].Width})
+	}
+	return leaves
+}
+
+// justify widens spaces and the gaps beside ideographs, and reports whether there were any.
+func justify(leaves []leaf, free float32) bool {
+	var gaps []*text.Glyph
+	var previous *text.Glyph
+	for i := range leaves {
+		if leaves[i].run == nil {
+			continue
+		}
+		run := leaves[i].run.Slice(0, len(leaves[i].run.Text))
+		leaves[i].run = &run
+		for j := range run.Glyphs {
+			glyph := &run.Glyphs[j]
+			r, _ := utf8.DecodeRuneInString(run.Text[glyph.Cluster:])
+			ideograph := r >= 0x2E80 && (r <= 0x30FF || r >= 0xFF00 && r <= 0xFFEF || unicode.Is(unicode.Han, r))
+			if ideograph && previous != nil && (len(gaps) == 0 || gaps[len(gaps)-1] != previous) {
+				gaps = append(gaps, previous)
+			}
+			if ideograph || r == ' ' || r == '\u00A0' {
+				gaps = append(gaps, glyph)
+			}
+			previous = glyph
+		}
+	}
+	if last := len(gaps) - 1; last >= 0 && gaps[last] == previous {
+		gaps = gaps[:last]
+	}
+	for _, glyph := range gaps {
+		glyph.Advance += free / float32(len(gaps))
+	}
+	for i := range leaves {
+		if run := leaves[i].run; run != nil {
+			run.Width = 0
+			for _, glyph := range run.Glyphs {
+				run.Width += glyph.Advance
+			}
+			leaves[i].width = run.Width
+		}
+	}
+	return len(gaps) > 0
+}
+
+// reorder returns a line's leaves from left to right.
+func reorder(leaves []leaf) []leaf {
+	levels := make([]int, len(leaves))
+	for i := range leaves {
+		levels[i] = int(leaves[i].level)
+	}
+	visual := make([]leaf, len(leaves))
+	for i, from := range text.VisualOrder(levels) {
+		visual[i] = leaves[from]
+	}
+	return visual
+}
+
+// setLeaves makes the children of an inline box from its leaves, starting at x,
+// and returns them with the x after them. The box's top is at top in the line,
+// and the block's left edge at blockLeft in the box.
+func (s *lineSetter) setLeaves(leaves []leaf, in *inline, blockLeft, top, x float32) ([]Box, float32) {
+	boxes := make([]Box, 0, countBoxes(leaves, in))
+	for len(leaves) > 0 {
+		l, count := &leaves[0], 1
+		var box Box
+		switch child := l.in.below(in); {
+		case child != nil && child.box == nil:
+			for count < len(leaves) && leaves[count].in.below(in) == child {
+				count++
+			}
+			box, x = s.setInline(leaves[:count], child, blockLeft, x)
+		case child != nil:
+			margin := l.node.margins(s.block.inner.width)
+			box = *child.box
+			box.X, box.Y = x+margin.Left, child.baseline-child.reach.ascent+margin.Top
+			box.shiftRelative(s.block.inner, s.rtl)
+			x += l.width
+		case l.kind == textItem:
+			box = Box{Kind: Text, Style: l.font.style, Run: l.run, Baseline: l.font.Ascent}
+			box.X, box.Y, box.W, box.H = x, in.baseline-l.font.Ascent, l.width, l.font.Ascent+l.font.Descent
+			x += l.width
+		case l.kind == bulletItem:
+			box = l.bullet(x, in.baseline)
+			x += l.width
+		case l.kind == absoluteItem:
+			box = s.staticPosition(l.item, blockLeft, x)
+		case l.kind == tabItem:
+			x += l.width
+		}
+		if box.Style != nil {
+			box.Y -= top
+			boxes = append(boxes, box)
+		}
+		leaves = leaves[count:]
+	}
+	return boxes, x
+}
+
+// countBoxes returns how many children setLeaves will make, or a few more.
+func countBoxes(leaves []leaf, in *inline) int {
+	count := 0
+	for i := range leaves {
+		if leaves[i].kind < breakItem && leaves[i].in == in || leaves[i].kind != closeItem && leaves[i].in.parent == in && leaves[i].kind != textItem {
+			count++
+		}
+	}
+	return count
+}
+
+// below returns the child of ancestor that is or holds in, or nil if in is the ancestor.
+func (in *inline) below(ancestor *inline) *inline {
+	if in == ancestor {
+		return nil
+	}
+	for in.parent != ancestor {
+		in = in.parent
+	}
+	return in
+}
+
+// setInline makes one fragment of an inline element, with its Y in the line.
+func (s *lineSetter) setInline(leaves []leaf, in *inline, blockLeft, x float32) (Box, float32) {
+	style, base := in.style, s.block.inner.width
+	box := Box{Kind: Inline, Node: in.dom, Style: style, Border: borderWidths(style), Padding: resolveEdges(&style.Padding, base)}
+	margin := resolveEdges(&style.Margin, base)
+	left, right := in.opens || style.CloneBox, in.closes || style.CloneBox
+	if style.RTL {
+		left, right = right, left
+	}
+	// Reordering may split the element, and only its outermost pieces have edges.
+	if !left || in.leavesSet > 0 {
+		box.Cut, margin.Left, box.Border.Left, box.Padding.Left = box.Cut|Left, 0, 0, 0
+	}
+	if in.leavesSet += len(leaves); !right || in.leavesSet < in.leaves {
+		box.Cut, margin.Right, box.Border.Right, box.Padding.Right = box.Cut|Right, 0, 0, 0
+	}
+	edges := box.Border.plus(box.Padding)
+	box.Baseline = in.font.Ascent + edges.Top
+	box.X, box.Y, box.H = x+margin.Left, in.baseline-box.Baseline, box.Baseline+in.font.Descent+edges.Bottom
+	box.Children, box.W = s.setLeaves(leaves, in, blockLeft-box.X, box.Y, edges.Left)
+	box.W += edges.Right
+	x = box.X + box.W + margin.Right
+	box.shiftRelative(s.block.inner, s.rtl)
+	return box, x
+}
+
+// staticPosition returns the placeholder of an absolutely positioned box met at x on a line.
+func (s *lineSetter) staticPosition(it *item, blockLeft, x float32) Box {
+	if it.node.style.WasInline {
+		return it.node.placeholderIn(x, 0, space{}, share(s.rtl), 0)
+	}
+	// A block would have begun a new line.
+	y := s.root.reach.height() * share(it.start > s.lineStart)
+	return it.node.placeholderIn(blockLeft+s.block.edges.Left, y, spaceOf(s.block.inner.width, 0), share(s.rtl), 0)
+}

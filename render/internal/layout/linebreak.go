@@ -1,0 +1,266 @@
+package layout
+
+import (
+	"sort"
+
+	"autoclaw/render/internal/css"
+)
+
+// cursor is a place in a paragraph: before an atom, or inside it if offset is not 0.
+type cursor struct {
+	atom   int
+	offset int32
+}
+
+// lineRange is the content of one line.
+type lineRange struct {
+	from, to cursor
+	width    float32 // with the indent, without hanging spaces
+	last     bool    // it ends the paragraph, or with a forced break
+	hyphen   bool
+	ellipsis bool
+}
+
+// lineSetter breaks a paragraph into the lines of a block.
+type lineSetter struct {
+	*paragraph
+	flow  *flow
+	block *block
+	free  band // what floats leave of the current line
+
+	lineStart int32 // the offset at which the current line begins
+
+	floatsMet int            // the atoms before this one have had their floats laid out
+	deferred  []pendingFloat // floats that go below the current line
+	planned   []int          // the atoms at which balanced lines end
+}
+
+// addLines lays out a paragraph in b.
+func (fl *flow) addLines(b *block, p *paragraph) {
+	fl.settle()
+	p.sizeEdges(b.inner.width)
+	for i := range p.items {
+		if it := &p.items[i]; it.kind == atomicItem {
+			it.in.layoutAtomic(it.node, b.inner)
+			it.width = it.in.box.W + it.node.margins(b.inner.width).horizontal()
+		}
+	}
+	s := lineSetter{paragraph: p, flow: fl, block: b}
+	s.planLines()
+	for at := (cursor{}); at.atom < len(p.atoms) && !fl.clamped; {
+		line, laidOut := s.nextLine(at)
+		laidOut.Y = fl.y - b.top
+		if laidOut.hasBaseline && !b.hasBaseline {
+			if b.lineStart = s.free.left - b.band().left; p.rtl {
+				b.lineStart = b.band().right - s.free.right
+			}
+		}
+		b.extend(laidOut.baselines, laidOut.Y)
+		b.children = append(b.children, laidOut.Box)
+		fl.y += laidOut.H
+		for _, float := range s.deferred {
+			fl.placeFloat(float, fl.y, b.top)
+		}
+		fl.y = max(fl.y, fl.floats.clearance(s.clearAfter(line)))
+		fl.linesLeft--
+		fl.clamped = fl.linesLeft == 0
+		at, s.deferred = line.to, nil
+	}
+}
+
+// clearAfter returns the side that a <br> at the end of a line clears.
+func (s *lineSetter) clearAfter(line lineRange) css.Side {
+	if line.last {
+		if it := &s.items[s.atoms[line.to.atom-1].item]; it.kind == breakItem && it.font.style.Display == css.DisplayInline {
+			return it.font.style.Clear
+		}
+	}
+	return css.SideNone
+}
+
+// nextLine finds the highest place where the line that starts at from fits between the floats.
+func (s *lineSetter) nextLine(from cursor) (lineRange, fragment) {
+	fl, whole := s.flow, s.block.band()
+	for height := float32(0); ; {
+		s.free, _ = fl.floats.room(whole, fl.y, height)
+		line := s.breakLine(from)
+		if _, next := fl.floats.room(whole, fl.y, height); next != unlimited && line.width > s.free.width()+unit {
+			fl.y, height = next, 0
+			continue
+		}
+		laidOut := s.setLine(s.truncate(line))
+		if along, _ := fl.floats.room(whole, fl.y, laidOut.H); along == s.free || laidOut.H <= height {
+			return line, laidOut
+		}
+		height = laidOut.H
+	}
+}
+
+func (s *lineSetter) startOf(from cursor) pen {
+	if from != (cursor{}) {
+		return pen{}
+	}
+	return pen{x: s.indent(s.block.inner.width)}
+}
+
+// breakLine returns the longest line from a place that fits, or else the shortest possible.
+func (s *lineSetter) breakLine(from cursor) lineRange {
+	var best lineRange
+	pen, limit := s.startOf(from), len(s.atoms)
+	if at := sort.SearchInts(s.planned, from.atom+1); at < len(s.planned) {
+		limit = s.planned[at]
+	}
+	for i := from.atom; ; i++ {
+		a := &s.atoms[i]
+		if s.items[a.item].kind == floatItem {
+			s.meetFloat(i, pen.solid())
+		}
+		before, room := pen, s.free.width()+unit
+		if pen = s.advance(pen, a, from.offset); pen.solid() > room && pen.solid() > before.solid() {
+			if best.to.atom > from.atom {
+				return best
+			}
+			if line, ok := s.breakWord(from, i, before); ok {
+				return line
+			}
+		}
+		line := lineRange{from: from, to: cursor{atom: i + 1}, width: pen.solid(), last: a.mustBreak || i == len(s.atoms)-1}
+		if line.last {
+			return line
+		}
+		if a.mayBreak {
+			hyphen := s.hyphenWidth(a)
+			line.width, line.hyphen = line.width+hyphen, hyphen > 0
+			switch {
+			case line.width > room && best.to.atom > from.atom:
+				return best
+			case line.width > room || i+1 == limit:
+				return line
+			}
+			best = line
+		}
+	}
+}
+
+// breakWord breaks inside an atom that overflows, if overflow-wrap allows it. pen is at its start.
+func (s *lineSetter) breakWord(from cursor, index int, pen pen) (lineRange, bool) {
+	a := &s.atoms[index]
+	it := &s.items[a.item]
+	if it.kind != textItem || it.font.style.NoWrap || it.font.style.OverflowWrap == css.OverflowWrapNormal || s.free != s.block.band() {
+		return lineRange{}, false
+	}
+	start := max(a.start, from.offset)
+	end := s.fitText(start, a.solidEnd, s.free.width()-pen.x)
+	if end == start && index > from.atom && s.items[s.atoms[index-1].item].kind != openItem {
+		return lineRange{from: from, to: cursor{atom: index}, width: pen.x}, true
+	}
+	for end < a.solidEnd && s.advances[end] == s.advances[start] {
+		end++ // a line takes one character at least
+	}
+	return lineRange{from: from, to: cursor{index, end}, width: pen.x + s.textWidth(start, end)}, end < a.solidEnd
+}
+
+// fitText returns the end of the last cluster between from and to that fits in room.
+func (p *paragraph) fitText(from, to int32, room float32) int32 {
+	end := from + int32(sort.Search(int(to-from), func(i int) bool { return p.textWidth(from, from+int32(i)+1) > room+unit }))
+	for end > from && p.advances[end] == p.advances[end-1] {
+		end--
+	}
+	return end
+}
+
+// meetFloat places a float beside the current line if it fits there, and otherwise defers it.
+func (s *lineSetter) meetFloat(index int, used float32) {
+	if index < s.floatsMet {
+		return
+	}
+	s.floatsMet = index + 1
+	fl, b := s.flow, s.block
+	n := s.items[s.atoms[index].item].node
+	box := n.layout(b.inner).Box
+	float := b.addFloat(box)
+	if len(s.deferred) > 0 || used > 0 && used+box.W+n.margins(b.inner.width).horizontal() > s.free.width()+unit {
+		s.deferred = append(s.deferred, float)
+		return
+	}
+	fl.placeFloat(float, fl.y, b.top)
+	s.free, _ = fl.floats.room(b.band(), fl.y, 0)
+}
+
+// truncate shortens a line to make room for an ellipsis, if it needs one.
+func (s *lineSetter) truncate(line lineRange) lineRange {
+	style := s.block.style
+	overflows := style.Ellipsis && style.OverflowX != css.OverflowVisible && line.width > s.free.width()+unit
+	clamped := s.flow.linesLeft == 1 && (line.to.atom < len(s.atoms) || s.flow.following > 0)
+	if !overflows && !clamped {
+		return line
+	}
+	line.ellipsis = true
+	room := s.free.width() - s.root.font.Width(ellipsis)
+	pen, empty := s.startOf(line.from), true
+	for i := line.from.atom; i < line.to.atom || i == line.to.atom && line.to.offset > 0; i++ {
+		a, before := &s.atoms[i], pen
+		kind := s.items[a.item].kind
+		start, stop := max(a.start, line.from.offset), a.end
+		if i == line.to.atom {
+			stop = line.to.offset
+		}
+		switch pen = s.advance(pen, a, start); {
+		case pen.x <= room+unit || kind > atomicItem:
+		case kind == textItem:
+			end := s.fitText(start, stop, room-before.x)
+			for empty && end < stop && s.advances[end] == s.advances[start] {
+				end++ // the first character stays
+			}
+			if line.to, line.hyphen = (cursor{i, end}), false; end == start {
+				line.to.offset = 0
+			}
+			return line
+		case !empty:
+			line.to, line.hyphen = cursor{atom: i}, false
+			return line
+		}
+		empty = empty && kind > atomicItem
+	}
+	return line
+}
+
+// balancedLines is the most lines that text-wrap: balance applies to, as in Chromium.
+const balancedLines = 6
+
+// planLines chooses even breaks for text-wrap: balance, between forced breaks.
+func (s *lineSetter) planLines() {
+	whole := s.block.band()
+	if s.root.style.TextWrap != css.TextWrapBalance || s.flow.floats.clearance(css.SideBoth) > s.flow.y {
+		return
+	}
+	s.free, s.floatsMet = whole, len(s.atoms)
+	var planned []int
+	for at := (cursor{}); at.atom < len(s.atoms); {
+		from, count, split := at, 0, false
+		for last := false; !last; count++ {
+			line := s.breakLine(at)
+			at, last, split = line.to, line.last, split || line.to.offset > 0
+		}
+		if count > 1 && count <= balancedLines && !split {
+			planned = append(planned, s.balanceLines(from, at.atom, count)...)
+		}
+	}
+	s.planned, s.floatsMet = planned, 0
+}
+
+// balanceLines returns the atoms at which count even lines end.
+func (s *lineSetter) balanceLines(from cursor, to, count int) []int {
+	pens, ends := []pen{{}}, []int{from.atom}
+	pen := s.startOf(from)
+	for i := from.atom; i < to; i++ {
+		if pen = s.advance(pen, &s.atoms[i], 0); s.atoms[i].mayBreak || i == to-1 {
+			pens, ends = append(pens, pen), append(ends, i+1)
+		}
+	}
+	chosen := balance(len(pens)-1, count, s.free.width()+unit, func(from, to int) float32 { return pens[to].solid() - pens[from].x })
+	for i, end := range chosen {
+		chosen[i] = ends[end]
+	}
+	return chosen
+}

@@ -1,0 +1,72 @@
+package layout
+
+import (
+	"slices"
+
+	"autoclaw/render/internal/css"
+)
+
+// bulletGap is the space that Chromium adds between a bullet and its item.
+const bulletGap = 7
+
+// addMarker adds a list item's marker: to its first line, or as a box of its own outside.
+func (w *paragraphWriter) addMarker(marker *css.Node) {
+	if w.container.style.ListInside {
+		w.writeMarker(marker, true)
+		return
+	}
+	n := &node{style: marker.Style.Anonymous(css.DisplayInlineBlock), independent: true}
+	n.style.TextAlign, n.style.TextAlignLast, n.style.TextIndent = css.TextAlignStart, css.TextAlignAuto, css.Length{}
+	outside := paragraphWriter{builder: w.builder, container: n}
+	outside.writeMarker(marker, false)
+	outside.flush()
+	w.container.marker = n
+}
+
+func (w *paragraphWriter) writeMarker(marker *css.Node, inside bool) {
+	style := marker.Style.Anonymous(css.DisplayInline)
+	style.WhiteSpace, style.NoWrap, style.TextTransform, style.UnicodeBidi = css.SpacePreserve, true, css.CaseNone, css.BidiIsolate
+	style.Decorations = nil
+	w.openInline(&css.Node{Tag: marker.Tag, Style: style, Parent: marker.Parent})
+	if shape := style.ListStyle; shape == "disc" || shape == "circle" || shape == "square" {
+		it := w.addControl(bulletItem, objectReplacement, style)
+		if it.width = floor(it.font.Ascent*2/3) + bulletGap; inside {
+			it.width = bulletSize(it.font) + 1 + style.Font.Size
+		}
+	} else {
+		w.addText(marker.Text, style)
+	}
+	w.closeInline()
+	w.afterSpace = true
+}
+
+func bulletSize(f *font) float32 { return floor((floor(f.Ascent*2/3) + 1) / 2) }
+
+// bullet returns the shape of a bullet item that starts at x.
+func (l *leaf) bullet(x, baseline float32) Box {
+	ascent, size := l.font.Ascent, bulletSize(l.font)
+	box := Box{Kind: Bullet, Style: l.font.style}
+	box.X, box.W, box.H = x+(l.width-size)*share(l.font.style.RTL), size, size
+	box.Y = baseline - ascent + floor(3*(ascent-floor(ascent*2/3))/2)
+	return box
+}
+
+// addMarker puts a list item's outside marker beside its first line.
+func (fl *flow) addMarker(b *block) {
+	marker := b.marker.layout(spaceOf(unlimited, indefinite))
+	if !b.placed {
+		fl.settle()
+	}
+	if b.hasBaseline {
+		marker.Y = b.first - marker.first
+	} else {
+		marker.Y = b.edges.Top
+		b.extend(marker.baselines, marker.Y)
+		fl.y = max(fl.y, b.top+marker.Y+marker.H)
+	}
+	if marker.X = b.lineStart - marker.W; b.style.RTL {
+		marker.X = b.width - b.lineStart
+	}
+	marker.Atomic = true
+	b.children = slices.Insert(b.children, 0, marker.Box)
+}

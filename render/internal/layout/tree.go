@@ -1,0 +1,279 @@
+package layout
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+
+	"autoclaw/render/internal/css"
+	"autoclaw/render/internal/text"
+	"autoclaw/render/internal/warn"
+)
+
+// nodeKind chooses the algorithm that lays out a node's children.
+type nodeKind uint8
+
+const (
+	flowNode nodeKind = iota
+	flexNode
+	gridNode
+	tableNode
+	columnsNode // its one child is the flow that is cut into columns
+	replacedNode
+	paragraphNode // a run of inline content; its lines go straight into the parent's box
+	tablePart     // a row, a column or a group of either, which the table lays out
+)
+
+// node is a box before it has a size.
+type node struct {
+	dom      *css.Node // nil if anonymous
+	style    *css.Style
+	parent   *node
+	children []*node
+	border   Edges
+	text     *paragraph
+	table    *tableGrid
+	marker   *node // a list marker outside the box
+	row      int   // a table row's index in its table
+
+	kind         nodeKind
+	independent  bool // the node starts a formatting context
+	wrapsBlocks  bool // the node stands for an inline element around blocks
+	hasAbsolutes bool // some descendant is absolutely positioned
+	// usesHeight is set if the layout of the contents depends on the box's
+	// height, and widthUsesHeight if even their width does.
+	usesHeight, widthUsesHeight bool
+
+	known       []knownContents
+	knownWidths []knownWidths
+}
+
+func (n *node) is(tag string) bool { return n.dom != nil && n.dom.Tag == tag }
+func (n *node) outOfFlow() bool    { return outOfFlow(n.style) }
+func (n *node) floats() bool       { return n.style.Float != css.SideNone && !n.outOfFlow() }
+
+func outOfFlow(s *css.Style) bool {
+	return s.Position == css.PositionAbsolute || s.Position == css.PositionFixed
+}
+
+// scrolls reports whether n is a scroll container.
+func (n *node) scrolls() bool {
+	return n.style.OverflowX != css.OverflowVisible && n.style.OverflowX != css.OverflowClip
+}
+
+// builder makes nodes from elements.
+type builder struct {
+	fonts    *text.Set
+	warnings *warn.List
+	known    map[*css.Style]*font
+	offsets  []int // scratch space for break opportunities
+}
+
+func newBuilder(opts Options) *builder {
+	return &builder{fonts: opts.Fonts, warnings: opts.Warnings, known: map[*css.Style]*font{}}
+}
+
+// element makes the node of an element that is not an inline box.
+func (b *builder) element(dom *css.Node) *node {
+	n := b.node(dom, dom.Style, dom.Children)
+	n.independent = n.independent || dom.Parent == nil
+	return n
+}
+
+// anonymous makes a node around children that need one between them and their parent.
+func (b *builder) anonymous(parent *node, display css.Display, children []*css.Node) *node {
+	return b.node(nil, parent.style.Anonymous(display), children)
+}
+
+func (b *builder) node(dom *css.Node, style *css.Style, children []*css.Node) *node {
+	n := &node{dom: dom, style: style, border: borderWidths(style), independent: true}
+	switch display := style.Display; {
+	case dom != nil && dom.Image != nil:
+		n.kind, n.usesHeight, n.widthUsesHeight = replacedNode, true, true
+	case display == css.DisplayFlex, display == css.DisplayInlineFlex:
+		n.kind, n.usesHeight = flexNode, true
+		n.widthUsesHeight = style.FlexDirection >= css.FlexColumn && style.FlexWrap != css.WrapNone
+		b.items(n, children)
+	case display == css.DisplayGrid, display == css.DisplayInlineGrid:
+		n.kind, n.usesHeight = gridNode, true
+		n.widthUsesHeight = style.Grid.Rows.RepeatLen > 0
+		b.items(n, children)
+	case display == css.DisplayTable, display == css.DisplayInlineTable:
+		n.kind, n.usesHeight = tableNode, true
+		b.table(n, children)
+	case isTablePart(display) && display != css.DisplayTableCell && display != css.DisplayTableCaption:
+		n.kind, n.border = tablePart, Edges{}
+		b.tablePart(n, children)
+	case style.ColumnCount > 0 || style.ColumnWidth > 0:
+		n.kind, n.usesHeight = columnsNode, true
+		b.columns(n, children)
+	default:
+		n.independent = startsFormattingContext(n)
+		n.usesHeight = n.contentAlignment().Align != css.AlignNormal
+		b.flow(n, children)
+	}
+	return n
+}
+
+func borderWidths(s *css.Style) Edges {
+	return Edges{s.Border[css.Top].Width, s.Border[css.Right].Width, s.Border[css.Bottom].Width, s.Border[css.Left].Width}
+}
+
+func startsFormattingContext(n *node) bool {
+	display := n.style.Display
+	return display != css.DisplayBlock && display != css.DisplayListItem || n.scrolls() || n.floats() ||
+		n.outOfFlow() || n.style.LineClamp > 0 || n.contentAlignment().Align != css.AlignNormal || n.is("fieldset")
+}
+
+// adopt adds a child.
+func (n *node) adopt(child *node) {
+	n.children = append(n.children, child)
+	n.contain(child)
+}
+
+// contain notes what n's layout comes to depend on through a child.
+func (n *node) contain(child *node) {
+	child.parent = n
+	n.hasAbsolutes = n.hasAbsolutes || child.hasAbsolutes || child.outOfFlow()
+	if child.outOfFlow() {
+		return
+	}
+	s := child.style
+	follows := followsParent(s.Height) || followsParent(s.MinHeight) || followsParent(s.MaxHeight) ||
+		child.wrapsBlocks && child.usesHeight
+	n.usesHeight = n.usesHeight || follows || s.Inset[css.Top].Percent || s.Inset[css.Bottom].Percent
+	if (follows || n.kind == flexNode || n.kind == gridNode) && (child.widthUsesHeight || child.ratio() != 0) {
+		n.widthUsesHeight = true
+	}
+}
+
+// boxes returns nodes with each display: contents element replaced by its children.
+func boxes(nodes []*css.Node) []*css.Node {
+	unboxed := func(n *css.Node) bool { return !n.IsText() && n.Style.Display == css.DisplayContents }
+	if !slices.ContainsFunc(nodes, unboxed) {
+		return nodes
+	}
+	var flat []*css.Node
+	for _, n := range nodes {
+		if unboxed(n) {
+			flat = append(flat, boxes(n.Children)...)
+		} else {
+			flat = append(flat, n)
+		}
+	}
+	return flat
+}
+
+func isBlank(n *css.Node) bool { return n.IsText() && strings.Trim(n.Text, " \t\r\n\f") == "" }
+
+// groups yields nodes one at a time, except that each run of those that need
+// an anonymous parent comes as one group, marked as stray. Blank runs are dropped.
+func groups(nodes []*css.Node, stray func(*css.Node) bool) iter.Seq2[[]*css.Node, bool] {
+	return func(yield func([]*css.Node, bool) bool) {
+		for rest := boxes(nodes); len(rest) > 0; {
+			count, blank := 0, true
+			for ; count < len(rest) && stray(rest[count]); count++ {
+				blank = blank && isBlank(rest[count])
+			}
+			group := rest[:max(count, 1)]
+			if (count == 0 || !blank) && !yield(group, count > 0) {
+				return
+			}
+			rest = rest[len(group):]
+		}
+	}
+}
+
+// items adds the children of a flex or grid container.
+func (b *builder) items(n *node, children []*css.Node) {
+	isText := func(c *css.Node) bool { return c.IsText() || c.Tag == "br" || c.Tag == "wbr" }
+	for group, stray := range groups(children, isText) {
+		var item *node
+		if stray {
+			item = b.anonymous(n, css.DisplayBlock, group)
+		} else {
+			item = b.element(group[0])
+		}
+		item.independent = true
+		n.adopt(item)
+	}
+	slices.SortStableFunc(n.children, func(x, y *node) int { return cmp.Compare(x.order(), y.order()) })
+}
+
+func (n *node) order() int32 {
+	if n.outOfFlow() {
+		return 0
+	}
+	return n.style.Order
+}
+
+// flow adds the children of a block container.
+func (b *builder) flow(n *node, children []*css.Node) {
+	w := paragraphWriter{builder: b, container: n, afterSpace: true}
+	if n.dom != nil && n.dom.Marker != nil {
+		w.addMarker(n.dom.Marker)
+	}
+	w.addAll(children)
+	w.flush()
+}
+
+// addAll adds the children of the container or of an inline element in it.
+func (w *paragraphWriter) addAll(children []*css.Node) {
+	children = boxes(children)
+	for i := 0; i < len(children); i++ {
+		if count := strayTableParts(children[i:]); count > 0 {
+			if w.parent != nil && w.parent.dom != nil {
+				w.addAtomic(w.anonymous(w.container, css.DisplayInlineTable, children[i:i+count]))
+			} else {
+				w.addBlock(w.anonymous(w.container, css.DisplayTable, children[i:i+count]))
+			}
+			i += count - 1
+			continue
+		}
+		w.add(children[i])
+	}
+}
+
+func (w *paragraphWriter) add(dom *css.Node) {
+	switch style := dom.Style; {
+	case dom.IsText():
+		w.addText(dom.Text, style)
+	case dom.Tag == "br":
+		w.addControl(breakItem, "\n", style)
+	case dom.Tag == "wbr":
+		w.addControl(wordBreakItem, zeroWidthSpace, style)
+	case outOfFlow(style):
+		w.addOutOfFlow(absoluteItem, w.element(dom))
+	case style.Float != css.SideNone:
+		w.addOutOfFlow(floatItem, w.element(dom))
+	case style.Display == css.DisplayInline && dom.Image == nil:
+		w.openInline(dom)
+		w.addAll(dom.Children)
+		w.closeInline()
+	case isInlineLevel(style.Display):
+		w.addAtomic(w.element(dom))
+	default:
+		w.addBlock(w.element(dom))
+	}
+}
+
+func isInlineLevel(d css.Display) bool {
+	return d == css.DisplayInline || d == css.DisplayInlineBlock || d == css.DisplayInlineFlex ||
+		d == css.DisplayInlineGrid || d == css.DisplayInlineTable
+}
+
+// addBlock adds a block-level child, which splits any inline elements around it.
+func (w *paragraphWriter) addBlock(child *node) {
+	w.flush()
+	for in := w.parent; in != nil && in.dom != nil; in = in.parent {
+		// The wrapper keeps the element's link and its effects on the block.
+		style := in.style.Anonymous(css.DisplayBlock)
+		style.Position, style.Inset, style.Opacity, style.Filters = in.style.Position, in.style.Inset, in.style.Opacity, in.style.Filters
+		style.ZIndex, style.HasZIndex = in.style.ZIndex, in.style.HasZIndex
+		wrapper := &node{dom: in.dom, style: style, wrapsBlocks: true}
+		wrapper.adopt(child)
+		child = wrapper
+	}
+	w.container.adopt(child)
+}

@@ -1,0 +1,111 @@
+package layout
+
+import "autoclaw/render/internal/css"
+
+// placement is where an inline box is on the line that is being set.
+type placement struct {
+	box       *Box   // an atomic inline's layout
+	own       extent // an atomic inline's margin box
+	reach     extent // with all that is in the box
+	baseline  float32
+	active    bool
+	opens     bool // the element starts on this line
+	closes    bool
+	leaves    int
+	leavesSet int
+}
+
+// layoutAtomic lays out an inline-block, an image or the like.
+func (in *inline) layoutAtomic(n *node, sp space) {
+	laidOut, margin := n.layout(sp), n.margins(sp.width)
+	laidOut.Atomic = true
+	isBlock := (n.kind == flowNode || n.kind == columnsNode) && !n.is("input")
+	in.box, in.own = &laidOut.Box, laidOut.extent(margin, isBlock)
+	if !laidOut.hasBaseline || isBlock && n.scrolls() && !n.is("button") {
+		in.own = extent{ascent: laidOut.H + margin.vertical()}
+	}
+}
+
+// activate adds in and its ancestors to the boxes on a line, parents first, and counts a leaf in each.
+func (in *inline) activate(active []*inline) []*inline {
+	if in.parent != nil {
+		active = in.parent.activate(active)
+	}
+	if !in.active {
+		in.placement = placement{box: in.box, own: in.own, reach: in.own, active: true}
+		if in.box == nil {
+			in.reach = in.font.strut
+		}
+		active = append(active, in)
+	}
+	in.leaves++
+	return active
+}
+
+// alignVertically finds the baseline of each box on a line, from the line's top.
+// It returns the line's reach, and whether the line has any content.
+func (p *paragraph) alignVertically(leaves []leaf) (line extent, solid bool) {
+	var buffer [8]*inline
+	active := p.root.activate(buffer[:0])
+	for i := range leaves {
+		l := &leaves[i]
+		active = l.in.activate(active)
+		l.in.opens, l.in.closes = l.in.opens || l.kind == openItem, l.in.closes || l.kind == closeItem
+		if l.run != nil {
+			l.in.reach = l.in.reach.union(l.font.reach(l.run))
+		}
+		solid = solid || l.kind <= breakItem || l.width != 0
+	}
+	// From the inside out, baseline becomes the distance below the parent's.
+	for i := len(active) - 1; i > 0; i-- {
+		if in := active[i]; !in.alignsToLine() {
+			in.baseline = in.baselineShift()
+			in.parent.reach = in.parent.reach.union(in.reach.lowered(in.baseline))
+		}
+	}
+	line = p.root.reach
+	for _, in := range active[1:] {
+		switch extra := max(in.reach.height()-line.height(), 0); in.style.VerticalAlign {
+		case css.VerticalTop:
+			line.descent += extra
+		case css.VerticalBottom:
+			line.ascent += extra
+		}
+	}
+	p.root.reach, p.root.baseline, p.root.active = line, line.ascent, false
+	for _, in := range active[1:] {
+		switch in.active = false; in.style.VerticalAlign {
+		case css.VerticalTop:
+			in.baseline = in.reach.ascent
+		case css.VerticalBottom:
+			in.baseline = line.height() - in.reach.descent
+		default:
+			in.baseline += in.parent.baseline
+		}
+	}
+	return line, solid
+}
+
+func (in *inline) alignsToLine() bool {
+	return in.style.VerticalAlign == css.VerticalTop || in.style.VerticalAlign == css.VerticalBottom
+}
+
+// baselineShift returns how far vertical-align puts a box's baseline below its parent's.
+func (in *inline) baselineShift() float32 {
+	parent := in.parent.font
+	switch in.style.VerticalAlign {
+	case css.VerticalSub:
+		return snap(parent.style.Font.Size/5) + 1
+	case css.VerticalSuper:
+		return -snap(parent.style.Font.Size/3) - 1
+	case css.VerticalMiddle:
+		return snap((in.reach.ascent-in.reach.descent)/2) - round(parent.XHeight/2/unit)*unit
+	case css.VerticalTextTop:
+		return in.reach.ascent - parent.Ascent
+	case css.VerticalTextBottom:
+		return parent.Descent - in.reach.descent
+	case css.VerticalLength:
+		return -resolve(in.style.BaselineShift, in.font.strut.height())
+	}
+	return 0
+}
