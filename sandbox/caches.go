@@ -1,0 +1,73 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// scratchFolder returns this user's private folder below temp. It lasts from run
+// to run, so that caches stay warm.
+func scratchFolder(temp string) (string, error) {
+	path := filepath.Join(temp, fmt.Sprint("autoclaw-", os.Getuid()))
+	_ = os.Mkdir(path, 0o700) // the check below covers a failure
+	if info, err := os.Lstat(path); err == nil && info.IsDir() && isPrivate(info) {
+		return path, nil
+	}
+	return os.MkdirTemp(temp, "autoclaw-")
+}
+
+// withCaches points build tools at caches that commands may write. The user's
+// own caches stay read-only, since what is in them later runs unconfined.
+func (p *place) withCaches(env environment) environment {
+	scratch, err := p.box.scratch()
+	if err != nil {
+		return env
+	}
+	var moved []string
+	for _, name := range []string{
+		"XDG_CACHE_HOME", "GOCACHE", "GOPATH", "GOMODCACHE", "npm_config_cache", "npm_config_devdir", "YARN_CACHE_FOLDER",
+		"YARN_GLOBAL_FOLDER", "BUN_INSTALL_CACHE_DIR", "PIP_CACHE_DIR", "UV_CACHE_DIR", "CCACHE_DIR", "COMPOSER_CACHE_DIR", "NUGET_PACKAGES",
+	} {
+		// npm reads its variables in either case.
+		own := cmp.Or(env.get(name), env.get(strings.ToUpper(name)))
+		if own == "" || filepath.IsAbs(own) && p.checkWrite(realPath(own)) != nil {
+			moved = append(moved, name+"="+filepath.Join(scratch, strings.ToLower(name)))
+		}
+	}
+	home := p.box.config.Home
+	browsers := filepath.Join(cmp.Or(env.get("XDG_CACHE_HOME"), filepath.Join(home, ".cache")), "ms-playwright")
+	if env.get("PLAYWRIGHT_BROWSERS_PATH") == "" && isFolder(browsers) {
+		moved = append(moved, "PLAYWRIGHT_BROWSERS_PATH="+browsers)
+	}
+	if proxy := goProxyWithCache(env, home); proxy != "" {
+		moved = append(moved, "GOPROXY="+proxy)
+	}
+	return env.without("NPM_CONFIG_CACHE").with(moved...)
+}
+
+// goProxyWithCache returns a GOPROXY that falls back on the modules that the user
+// has already downloaded, so that a build still works offline. It is "" if there
+// are none.
+func goProxyWithCache(env environment, home string) string {
+	if config, err := os.UserConfigDir(); err == nil {
+		saved, _ := readSmallFile(cmp.Or(env.get("GOENV"), filepath.Join(cmp.Or(env.get("XDG_CONFIG_HOME"), config), "go", "env")))
+		env = append(strings.Split(string(saved), "\n"), env...)
+	}
+	gopath, _, _ := strings.Cut(cmp.Or(env.get("GOPATH"), filepath.Join(home, "go")), string(filepath.ListSeparator))
+	downloads := filepath.Join(cmp.Or(env.get("GOMODCACHE"), filepath.Join(gopath, "pkg", "mod")), "cache", "download")
+	if !filepath.IsAbs(downloads) || !isFolder(downloads) {
+		return ""
+	}
+	local := "file://" + filepath.ToSlash(downloads)
+	proxies := cmp.Or(env.get("GOPROXY"), "https://proxy.golang.org,direct")
+	if proxies == "off" || proxies == "direct" {
+		return local + "," + proxies
+	}
+	if remote, ok := strings.CutSuffix(proxies, ",direct"); ok {
+		return remote + "|" + local + ",direct"
+	}
+	return strings.TrimSuffix(proxies, ",off") + "|" + local
+}

@@ -1,0 +1,155 @@
+package sandbox
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	// MaxOutput is the most bytes of one call's output that the model is shown.
+	MaxOutput = 32 << 10
+	// MaxSpill is the most bytes of one call's output that are kept in a file.
+	MaxSpill = 64 << 20
+
+	// maxCommandOutput leaves room for what a tool says about the command.
+	maxCommandOutput = MaxOutput - 2<<10
+	shownHead        = 6 << 10
+	shownTail        = 10 << 10
+)
+
+// Captured is output as the model may see it: redacted, valid UTF-8 and of bounded size.
+type Captured struct {
+	Text string
+	// Bytes is the size before any cut.
+	Bytes     int64
+	Truncated bool
+	// File has the output that was cut, redacted. It is empty if none could be written.
+	File string
+}
+
+// Cap prepares text for the model. Above MaxOutput it keeps the head and the
+// tail, and the whole goes to a private file in the temporary folder. Text that
+// has been capped passes unchanged.
+func (h *Handle) Cap(text string) Captured {
+	if clean := h.Redact(text); len(clean) <= MaxOutput && utf8.ValidString(clean) && !strings.Contains(clean, "\x00") {
+		return Captured{Text: clean, Bytes: int64(len(text))}
+	}
+	c := h.newCapture(MaxOutput)
+	c.write([]byte(text))
+	return c.take(true)
+}
+
+// capture collects a stream of any length in flat memory.
+type capture struct {
+	secrets redactor
+	temp    string
+	limit   int
+
+	pending []byte // may be the start of a secret
+	raw     int64  // bytes received
+	clean   int64  // bytes after redaction
+	// kept is everything until the limit is passed. From then on head is set and
+	// kept is the tail.
+	head, kept []byte
+	file       *os.File
+	spilled    int64
+}
+
+func (h *Handle) newCapture(limit int) *capture {
+	return &capture{secrets: h.secrets, temp: h.box.temp, limit: limit}
+}
+
+func (c *capture) write(data []byte) {
+	c.raw += int64(len(data))
+	if len(c.pending) > 0 {
+		data = append(c.pending, data...)
+	}
+	clean, rest := c.secrets.redactSoFar(data)
+	c.keep(clean)
+	c.pending = append(c.pending[:0], rest...)
+}
+
+func (c *capture) keep(data []byte) {
+	c.clean += int64(len(data))
+	if c.head == nil {
+		room := min(len(data), c.limit-len(c.kept))
+		c.kept, data = append(c.kept, data[:room]...), data[room:]
+		if len(data) == 0 {
+			return
+		}
+		c.overflow()
+	}
+	c.spill(data)
+	data = data[max(0, len(data)-shownTail):]
+	if len(c.kept) > 4*shownTail {
+		c.kept = append(c.kept[:0], c.kept[len(c.kept)-shownTail:]...)
+	}
+	c.kept = append(c.kept, data...)
+}
+
+func (c *capture) overflow() {
+	c.head = bytes.Clone(c.kept[:min(shownHead, len(c.kept))])
+	// With no file the model still gets the head and the tail.
+	c.file, _ = os.CreateTemp(c.temp, "autoclaw-output-*.txt")
+	c.spill(c.kept)
+}
+
+func (c *capture) spill(data []byte) {
+	if room := min(int64(len(data)), MaxSpill-c.spilled); c.file != nil && room > 0 {
+		n, _ := c.file.Write(data[:room])
+		c.spilled += int64(n)
+	}
+}
+
+// take returns what came since the last take. Unless the stream has ended, the
+// possible start of a secret stays behind.
+func (c *capture) take(ended bool) Captured {
+	if ended {
+		c.keep(masked(c.pending, c.secrets.find(c.pending)))
+		c.pending = nil
+	}
+	out := Captured{Text: printable(c.kept), Bytes: c.raw}
+	if c.head == nil && len(out.Text) > c.limit {
+		c.overflow() // replacing invalid bytes made it longer
+	}
+	if c.head != nil {
+		head, tail := firstLines(printable(c.head), shownHead), lastLines(out.Text, shownTail)
+		where := "the rest could not be saved"
+		if c.file != nil {
+			out.File, where = c.file.Name(), "all of it is in "+c.file.Name()
+			if c.file.Close() != nil || c.spilled < c.clean {
+				where = fmt.Sprintf("the first %d bytes are in %s", c.spilled, out.File)
+			}
+		}
+		out.Text = fmt.Sprintf("%s\n[output truncated: it has %d bytes; %s]\n%s", head, c.raw, where, tail)
+		out.Truncated = true
+	}
+	*c = capture{secrets: c.secrets, temp: c.temp, limit: c.limit, pending: c.pending}
+	return out
+}
+
+// printable replaces invalid UTF-8, and NUL, which some servers reject.
+func printable(data []byte) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(string(data), "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// firstLines returns at most size bytes, in whole lines unless they are very long.
+func firstLines(text string, size int) string {
+	text = strings.ToValidUTF8(text[:min(size, len(text))], "")
+	if i := strings.LastIndexByte(text, '\n'); i > size/2 {
+		return text[:i]
+	}
+	return text
+}
+
+// lastLines is firstLines for the end of text.
+func lastLines(text string, size int) string {
+	text = strings.ToValidUTF8(text[max(0, len(text)-size):], "")
+	if i := strings.IndexByte(text, '\n'); i >= 0 && i < size/2 {
+		return text[i+1:]
+	}
+	return text
+}

@@ -1,0 +1,92 @@
+package sandbox
+
+import (
+	"net/url"
+
+	"autoclaw/sandbox/gate"
+)
+
+// Judge gives the strictest verdict that any of the call's effects earns.
+func (h *Handle) Judge(e Effects) Verdict {
+	if err := h.guard(e); err != nil {
+		return Verdict{Decision: Deny, Reason: err.Error()}
+	}
+	verdict := h.approval(e)
+	if e.Command != "" {
+		switch v := h.Gate(e.Command); {
+		case v.Rule == gate.RuleDenied:
+			return Verdict{Decision: Deny, Reason: v.String()}
+		case v.Refused:
+			verdict = Verdict{Decision: Ask, Reason: v.String() + " (the operator can lift this with --allow-dangerous or allowCommands)", Dangerous: true}
+		}
+	}
+	if policy := h.box.config.Policy; policy != nil {
+		if v := policy.Judge(e); v.Decision < verdict.Decision || v.Decision == Ask && v.Dangerous {
+			verdict = v
+		}
+	}
+	if verdict.Decision != Allow && verdict.Reason == "" {
+		verdict.Reason = "the policy does not allow this call"
+	}
+	return verdict
+}
+
+// Gate returns the command gate's verdict alone.
+func (h *Handle) Gate(command string) gate.Verdict {
+	c := &h.box.config
+	return gate.Judge(command, gate.Context{
+		Shell: h.box.shell.syntax, Dir: h.place.dir, Workspace: c.Dir, TempDir: h.box.temp, Home: c.Home,
+		Allow: c.AllowCommands, Deny: c.DenyCommands, AllowDangerous: c.AllowDangerous, Since: h.since,
+	})
+}
+
+// guard returns the refusal that no approval can lift, if there is one.
+func (h *Handle) guard(e Effects) error {
+	for _, path := range e.Reads {
+		if _, _, mounted := h.mount(path); !mounted {
+			if _, err := h.readable(path); err != nil {
+				return err
+			}
+		}
+	}
+	for _, path := range e.Writes {
+		if _, err := h.writable(path); err != nil {
+			return err
+		}
+	}
+	switch {
+	case e.Send != "" && h.box.config.NoSends:
+		return &Refusal{"nothing is sent under --plan; describe the message in the plan"}
+	case (e.Send != "" || e.Fetch != "") && h.place.noNetwork:
+		return errNoNetwork()
+	}
+	// Fetch may be a description and no address. The client checks each request in any case.
+	if address, err := url.Parse(e.Fetch); err == nil && address.Host != "" {
+		if err := CheckAddress(address); err != nil {
+			return err
+		}
+	}
+	if e.Command == "" {
+		return nil
+	}
+	if mask := h.secrets.maskIn(e.Command); mask != "" {
+		return &Refusal{"the command contains " + mask + ", which only stands for a secret; use the variable, or leave that text as it is"}
+	}
+	_, err := h.box.backendFor(h.place.limits)
+	return err
+}
+
+func (h *Handle) approval(e Effects) Verdict {
+	var act string
+	switch level := h.box.config.Approval; {
+	case level < ApproveAll && e.Command != "":
+		act = "running a command"
+	case level < ApproveAll && e.Send != "":
+		act = "sending"
+	case level < AcceptEdits && len(e.Writes) > 0:
+		act = "writing a file"
+	default:
+		return Verdict{Decision: Allow}
+	}
+	return Verdict{Decision: Ask, Reason: act + " needs approval; the operator gives it in advance with -y (--yes)"}
+}

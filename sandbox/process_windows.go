@@ -1,0 +1,114 @@
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+const openNonblocking = 0
+
+// process is a child in a job object, which its descendants join.
+type process struct {
+	pid   int
+	child *os.Process
+
+	mu    sync.Mutex
+	group windows.Handle
+}
+
+func (directLauncher) launch(p program) (*process, error) {
+	attributes := &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP}
+	if last := len(p.argv) - 1; p.argv[last-1] == "/c" {
+		// cmd does not follow the usual quoting rules.
+		attributes.CmdLine = windows.ComposeCommandLine(p.argv[:last]) + ` "` + p.argv[last] + `"`
+	}
+	group, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	started := &process{group: group}
+	if !p.keep {
+		var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+		limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+		_, err = windows.SetInformationJobObject(group, windows.JobObjectExtendedLimitInformation,
+			uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	}
+	if err == nil {
+		started.child, err = os.StartProcess(p.argv[0], p.argv, &os.ProcAttr{Dir: p.dir, Env: p.env, Files: p.files, Sys: attributes})
+	}
+	if err != nil {
+		started.release()
+		return nil, err
+	}
+	started.pid = started.child.Pid
+	// This fails only if the child has already exited.
+	_ = started.child.WithHandle(func(child uintptr) { _ = windows.AssignProcessToJobObject(group, windows.Handle(child)) })
+	return started, nil
+}
+
+func (p *process) wait() int {
+	state, err := p.child.Wait()
+	if err != nil {
+		return -1
+	}
+	return state.ExitCode()
+}
+
+func (p *process) groupAlive() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var accounting struct { // JOBOBJECT_BASIC_ACCOUNTING_INFORMATION
+		_                  [4]int64
+		_, _, processes, _ uint32
+	}
+	err := windows.QueryInformationJobObject(p.group, windows.JobObjectBasicAccountingInformation,
+		uintptr(unsafe.Pointer(&accounting)), uint32(unsafe.Sizeof(accounting)), nil)
+	return p.group != 0 && err == nil && accounting.processes > 0
+}
+
+// terminate kills, since Windows cannot ask a process with no console to stop.
+func (p *process) terminate() { p.kill() }
+
+func (p *process) kill() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_ = windows.TerminateJobObject(p.group, codeTerminated)
+	_ = p.child.Kill()
+}
+
+func (p *process) release() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_ = windows.CloseHandle(p.group)
+	p.group = 0
+}
+
+// interruptRead cancels a waiting read, since these pipes have no deadlines.
+func interruptRead(pipe *os.File, grace time.Duration) {
+	raw, err := pipe.SyscallConn()
+	if err != nil {
+		return
+	}
+	time.AfterFunc(grace, func() {
+		var cancelled bool
+		err := raw.Control(func(fd uintptr) { cancelled = windows.CancelIoEx(windows.Handle(fd), nil) == nil })
+		if err == nil && !cancelled {
+			interruptRead(pipe, grace)
+		}
+	})
+}
+
+// drain has nothing to do: only a read of an empty pipe is cancelled.
+func drain(*os.File, func([]byte)) {}
+
+// A new file inherits its folder's access list, and the temporary folder is the user's own.
+
+func keepOwner(*os.File, fs.FileInfo) {}
+
+func isPrivate(fs.FileInfo) bool { return true }

@@ -1,0 +1,241 @@
+// Package sandbox decides what a task may do, and confines what it does.
+//
+// A program makes one [Sandbox] and opens a [Handle] for each task. The handle
+// judges a call's declared [Effects] before it runs, and is the call's only way
+// to files, processes and the web:
+//
+//	box, err := sandbox.New(sandbox.Config{Dir: ".", Approval: sandbox.ApproveAll})
+//	...
+//	task, err := box.Open(sandbox.Scope{})
+//	...
+//	exit, err := task.Run(ctx, sandbox.Command{Line: "make test"})
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/http"
+	"os"
+	"os/user"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"autoclaw/internal/hint"
+)
+
+// Mode says where a task may write.
+type Mode string
+
+// The modes.
+const (
+	// ReadOnly writes nothing.
+	ReadOnly Mode = "read-only"
+	// WorkspaceWrite writes the task's folder, the temporary folder and Config.AddDirs.
+	WorkspaceWrite Mode = "workspace-write"
+	// FullAccess leaves commands unconfined.
+	FullAccess Mode = "danger-full-access"
+	// BestEffort is WorkspaceWrite where a back end works. Elsewhere commands are unconfined.
+	BestEffort Mode = "best-effort"
+)
+
+// Approval says what may happen without a person's consent.
+type Approval int
+
+// The levels of approval.
+const (
+	// AskAll asks before each write, command and send.
+	AskAll Approval = iota
+	// AcceptEdits asks before each command and send.
+	AcceptEdits
+	// ApproveAll asks only about what the command gate refuses.
+	ApproveAll
+)
+
+// DefaultShellTimeout limits a command when nothing else does.
+const DefaultShellTimeout = 2 * time.Minute
+
+// Config describes a sandbox. The zero value confines tasks to the current
+// folder and asks before every effect. Relative paths start from Dir.
+type Config struct {
+	// Dir is the workspace.
+	Dir string
+	// Mode defaults to WorkspaceWrite.
+	Mode Mode
+	// Backend is "bwrap", "landlock" or "seatbelt". The default is the first that works.
+	Backend string
+	// Shell is "bash", "sh", "powershell" or "cmd". The default is detected.
+	Shell        string
+	ShellTimeout time.Duration
+
+	Approval Approval
+	// AllowDangerous lifts the gate's own rules. AllowCommands and DenyCommands
+	// are prefixes that it lets through and refuses.
+	AllowDangerous              bool
+	AllowCommands, DenyCommands []string
+	// NoNetwork cuts commands and tools off, and NoSends refuses outward sends.
+	NoNetwork, NoSends bool
+	// Policy is a further judge. The stricter verdict wins.
+	Policy Policy
+
+	// AddDirs are more folders to write, and AllowRead opens credential files.
+	AddDirs, AllowRead []string
+	// Protected paths are read-only even inside a writable folder. They need not exist yet.
+	Protected []string
+	// Hidden paths are closed like credentials.
+	Hidden []string
+	// Readable paths are open although a folder above them is closed.
+	Readable []string
+	// Mounts serves read-only files to the file tools by path prefix, such as "builtin:".
+	Mounts map[string]fs.FS
+	// Home defaults to $HOME, and then to the account's home folder.
+	Home string
+
+	// Environ is the environment that commands start from. Nil means os.Environ().
+	Environ []string
+	// SecretVars name the variables that hold the program's own secrets. Their
+	// values are redacted, and no child process gets them.
+	SecretVars []string
+	// Secrets are more values to redact.
+	Secrets []string
+}
+
+// Sandbox is what the tasks of a process share. It is safe for concurrent use.
+type Sandbox struct {
+	config          Config // with defaults filled in and paths resolved
+	temp            string
+	environ         environment
+	secrets         redactor
+	shell           shell
+	closed, opened  []string
+	backend         func() (*backend, error)
+	picked          atomic.Pointer[backend] // set once backend has succeeded
+	direct          launcher
+	devNull         *os.File
+	scratch         func() (string, error)
+	web             func() *http.Transport
+	sweeper         sweeper
+	editing         pathLocks
+	mu              sync.Mutex
+	workspacePlaces map[limits]*place
+}
+
+// New checks the settings and picks the back end. Where none works, and the mode
+// needs one, the error's hint names the way out.
+//
+// On Linux it makes the process non-dumpable, so that commands cannot read its
+// memory or its environment.
+func New(config Config) (*Sandbox, error) {
+	if config.Environ == nil {
+		config.Environ = os.Environ()
+	}
+	s := &Sandbox{config: config, environ: config.Environ, workspacePlaces: map[limits]*place{}}
+	if err := s.settle(); err != nil {
+		return nil, err
+	}
+	s.closed, s.opened = s.closedPaths()
+	s.secrets = s.findSecrets()
+	s.environ = s.environ.without(config.SecretVars...)
+	s.scratch = sync.OnceValues(func() (string, error) { return scratchFolder(s.temp) })
+	s.web = sync.OnceValue(s.newTransport)
+	s.backend = sync.OnceValues(s.pickBackend)
+
+	var err error
+	if s.shell, err = findShell(config.Shell, s.environ); err != nil {
+		return nil, err
+	}
+	if s.devNull, err = os.Open(os.DevNull); err != nil {
+		return nil, err
+	}
+	s.direct = newDirectLauncher()
+	if err := s.checkBackend(); err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	hideOwnSecrets(config.SecretVars, s.Backend() == noBackend)
+	return s, nil
+}
+
+// settle fills in the defaults and resolves the paths of the settings.
+func (s *Sandbox) settle() error {
+	c := &s.config
+	c.ShellTimeout = cmp.Or(max(c.ShellTimeout, 0), DefaultShellTimeout)
+	switch c.Mode = cmp.Or(c.Mode, WorkspaceWrite); c.Mode {
+	case ReadOnly, WorkspaceWrite, FullAccess, BestEffort:
+	default:
+		return hint.Wrap(fmt.Errorf("unknown sandbox mode %q", c.Mode),
+			"use %s, %s, %s or %s", ReadOnly, WorkspaceWrite, FullAccess, BestEffort)
+	}
+
+	dir, err := filepath.Abs(c.Dir)
+	if err != nil {
+		return err
+	}
+	if c.Dir, err = existingFolder(dir); err != nil {
+		return hint.Wrap(fmt.Errorf("the workspace: %w", err), "name an existing folder with -C")
+	}
+	if c.Home = cmp.Or(c.Home, s.environ.get("HOME"), s.environ.get("USERPROFILE")); c.Home == "" {
+		// ssh and others find their keys without $HOME, so these must still be closed.
+		if account, err := user.Current(); err == nil {
+			c.Home = account.HomeDir
+		}
+	}
+	if c.Home != "" {
+		c.Home, _ = existingFolder(absolute(c.Dir, "", c.Home))
+	}
+	s.temp = realPath(absolute(c.Dir, "", cmp.Or(s.environ.get("TMPDIR"), os.TempDir())))
+
+	for _, paths := range []*[]string{&c.AddDirs, &c.AllowRead, &c.Protected, &c.Hidden, &c.Readable} {
+		var resolved []string
+		for _, path := range *paths {
+			if path != "" {
+				resolved = append(resolved, realPath(absolute(c.Dir, c.Home, path)))
+			}
+		}
+		*paths = resolved
+	}
+	for _, dir := range c.AddDirs {
+		if _, err := existingFolder(dir); err != nil {
+			return hint.Wrap(fmt.Errorf("--add-dir: %w", err), "create the folder first")
+		}
+	}
+	return nil
+}
+
+// Close releases the sandbox. Close its handles first.
+func (s *Sandbox) Close() error {
+	s.mu.Lock()
+	places := maps.Clone(s.workspacePlaces)
+	s.mu.Unlock()
+	for _, p := range places {
+		p.close()
+	}
+	if b := s.picked.Load(); b != nil && b.close != nil {
+		b.close()
+	}
+	s.direct.close()
+	s.web().CloseIdleConnections()
+	return s.devNull.Close()
+}
+
+// Mode returns the mode.
+func (s *Sandbox) Mode() Mode { return s.config.Mode }
+
+// Dir returns the workspace's real path.
+func (s *Sandbox) Dir() string { return s.config.Dir }
+
+// TempDir returns the temporary folder's real path.
+func (s *Sandbox) TempDir() string { return s.temp }
+
+// Shell returns the name of the shell that runs commands.
+func (s *Sandbox) Shell() string { return s.shell.name }
+
+// Redact replaces each known secret in text by a placeholder.
+func (s *Sandbox) Redact(text string) string { return s.secrets.redact(text) }
+
+// ChildEnv returns the environment without the program's own secrets, for
+// children that the operator configured, such as hooks and MCP servers.
+func (s *Sandbox) ChildEnv() []string { return s.environ.without() }

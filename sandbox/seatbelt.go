@@ -1,0 +1,71 @@
+package sandbox
+
+import (
+	"fmt"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+const sandboxExec = "/usr/bin/sandbox-exec"
+
+func trySeatbelt(s *Sandbox) (*backend, error) {
+	if runtime.GOOS != "darwin" {
+		return nil, errOtherSystem
+	}
+	// It fails inside another sandbox.
+	if err := s.trial(sandboxExec, "-p", "(version 1)(allow default)", "/usr/bin/true"); err != nil {
+		return nil, err
+	}
+	return &backend{fineGrained: true, confine: func(p *place) launcher {
+		front := append([]string{sandboxExec}, p.seatbeltArgs()...)
+		return wrapper{s.direct, func(command program) program {
+			command.argv = slices.Concat(front, command.argv)
+			return command
+		}}
+	}}, nil
+}
+
+// profile builds sandbox-exec's arguments. Paths go in as parameters, so no
+// name can change the profile's meaning. Of two rules that match, the later wins.
+type profile struct {
+	rules, parameters []string
+}
+
+func (f *profile) add(action, filter string, values ...string) {
+	for _, value := range values {
+		name := fmt.Sprint("P", len(f.parameters)/2)
+		f.parameters = append(f.parameters, "-D", name+"="+value)
+		f.rules = append(f.rules, fmt.Sprintf("(%s (%s (param %q)))", action, filter, name))
+	}
+}
+
+func (p *place) seatbeltArgs() []string {
+	f := profile{rules: []string{"(version 1)", "(allow default)"}}
+	if p.noNetwork {
+		f.rules = append(f.rules, "(deny network*)", "(allow network* (local unix-socket) (remote unix-socket))",
+			`(deny network-outbound (literal "/private/var/run/mDNSResponder"))`)
+	}
+	if !p.anywhere {
+		f.rules = append(f.rules, "(deny file-write*)", "(deny lsopen)", "(deny appleevent-send)",
+			`(allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/ptmx") (literal "/dev/dtracehelper") (regex #"^/dev/(fd/|ttys)[0-9]+$"))`)
+		f.add("allow file-write*", "subpath", p.writable...)
+		if p.home != "" {
+			f.add("deny file-write*", "regex", "^"+regexp.QuoteMeta(p.home)+`/\.`)
+			f.add("deny file-write*", "subpath", p.homeDotEntries()...)
+		}
+		f.add("deny file-read* file-write*", "subpath", p.box.closed...)
+		f.add("allow file-read-metadata", "literal", p.box.closed...)
+		f.add("allow file-read*", "subpath", p.box.opened...)
+		for _, folder := range p.writable {
+			if p.homeDotEntry(folder) != "" || insideAny(folder, p.box.closed) {
+				f.add("allow file-write*", "subpath", folder)
+			}
+		}
+		f.add("deny file-write*", "subpath", p.protected...)
+		f.add("deny file-write-unlink", "literal", p.repo.folders...)
+		f.add("deny file-read-data file-write*", "literal", p.hiddenDotenvs()...)
+	}
+	return append(f.parameters, "-p", strings.Join(f.rules, "\n"), "--")
+}

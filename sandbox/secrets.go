@@ -1,0 +1,160 @@
+package sandbox
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/joho/godotenv"
+
+	"autoclaw/internal/textenc"
+)
+
+// minSecretLength keeps short values, which turn up in ordinary text, from being redacted.
+const minSecretLength = 8
+
+// findSecrets gathers the values to redact.
+func (s *Sandbox) findSecrets() redactor {
+	var r redactor
+	for _, name := range s.config.SecretVars {
+		r = r.with(name, s.environ.get(name))
+	}
+	r = r.withVariables(s.environ)
+	for _, value := range s.config.Secrets {
+		r = r.with("secret", value)
+	}
+	// Not every back end can hide .env from commands.
+	if dotenv := filepath.Join(s.config.Dir, ".env"); !insideAny(dotenv, s.config.AllowRead) {
+		r = r.withVariables(readDotenv(dotenv))
+	}
+	return r
+}
+
+func readDotenv(path string) (env environment) {
+	data, ok := readSmallFile(path)
+	if !ok {
+		return nil
+	}
+	if text, err := textenc.Decode(path, data); err == nil {
+		data = text
+	}
+	values, _ := godotenv.UnmarshalBytes(data)
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		env = append(env, name+"="+values[name])
+	}
+	return env
+}
+
+// withVariables adds the values of variables named like secrets, and the
+// passwords inside any variable's URLs.
+func (r redactor) withVariables(env environment) redactor {
+	for _, variable := range env {
+		name, value, _ := strings.Cut(variable, "=")
+		if isSecretName(name) && (!filepath.IsAbs(value) || !exists(value)) {
+			r = r.with(name, value)
+		}
+		for _, password := range urlPasswords(value) {
+			r = r.with(name+".password", password)
+			if decoded, err := url.PathUnescape(password); err == nil {
+				r = r.with(name+".password", decoded)
+			}
+		}
+	}
+	return r
+}
+
+// isSecretName judges by whole words, so that KEYBOARD and MAX_TOKENS are not secrets.
+func isSecretName(name string) bool {
+	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return !unicode.IsLetter(r) })
+	if len(words) == 0 || strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
+		return false
+	}
+	switch words[len(words)-1] {
+	case "FILE", "PATH", "DIR", "SOCK", "NAME", "USER", "USERNAME", "TYPE", "METHOD", "MODE", "HOST", "REGION", "PROVIDER", "ENDPOINT":
+		return false
+	case "URL", "URI":
+		return slices.Contains(words, "WEBHOOK")
+	}
+	for i, word := range words {
+		switch word {
+		case "KEY", "KEYS":
+			if i == 0 || !slices.Contains([]string{"PUBLIC", "CACHE", "SORT", "PARTITION", "PROJECT"}, words[i-1]) {
+				return true
+			}
+		case "PASS", "PAT", "AUTH", "AUTHORIZATION", "CREDENTIAL", "CREDENTIALS", "CREDS", "COOKIE", "DSN", "JWT", "SECRETS", "WEBHOOK":
+			return true
+		case "PWD":
+			return len(words) > 1
+		}
+		for _, ending := range []string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY"} {
+			if strings.HasSuffix(word, ending) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// urlPasswords finds passwords by hand, since people leave characters in them
+// that url.Parse rejects.
+func urlPasswords(value string) (passwords []string) {
+	for _, rest := range strings.Split(value, "://")[1:] {
+		rest, _, _ = strings.Cut(rest, " ")
+		at := strings.LastIndexByte(rest, '@')
+		if host, _, _ := strings.Cut(rest, "/"); strings.Contains(host, "@") {
+			at = strings.LastIndexByte(host, '@')
+		}
+		if user, password, ok := strings.Cut(rest[:max(at, 0)], ":"); ok && !strings.Contains(user, "/") {
+			passwords = append(passwords, password)
+		}
+	}
+	return passwords
+}
+
+// isEveryday reports whether redacting value would mangle ordinary text.
+func isEveryday(value string) bool {
+	switch strings.ToLower(value) {
+	case "password", "postgres", "postgresql", "changeme", "disabled", "required", "optional", "localhost", "undefined",
+		"production", "development", "placeholder", "anonymous", "database", "username", "redacted", "not-needed", "lm-studio":
+		return true
+	}
+	return len(value) < minSecretLength || len(value) < 12 && strings.Trim(value, "0123456789.") == ""
+}
+
+// with adds a secret in the forms in which programs commonly print it.
+func (r redactor) with(name, value string) redactor {
+	value = strings.TrimSpace(value)
+	mask := maskFor(name)
+	if isEveryday(value) || strings.Contains(mask, value) {
+		return r
+	}
+	// The last bytes of base64 depend on what follows the value.
+	forms := []string{value, url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value[:len(value)/3*3]))}
+	for _, escapeHTML := range []bool{true, false} {
+		var quoted strings.Builder
+		encoder := json.NewEncoder(&quoted)
+		encoder.SetEscapeHTML(escapeHTML)
+		_ = encoder.Encode(value) // a string always encodes
+		escaped := quoted.String()[1 : quoted.Len()-len("\"\n")]
+		forms = append(forms, escaped, strings.ReplaceAll(escaped, "/", `\/`))
+	}
+	// grep and head show a key of several lines in part.
+	for line := range strings.Lines(value) {
+		if line = strings.TrimSpace(line); len(line) >= 32 && !strings.Contains(line, " ") {
+			forms = append(forms, line)
+		}
+	}
+	for _, form := range forms {
+		known := func(s secret) bool { return bytes.Equal(s.value, []byte(form)) }
+		if !slices.ContainsFunc(r, known) {
+			r = append(r, secret{[]byte(form), mask})
+		}
+	}
+	return r
+}

@@ -1,0 +1,80 @@
+package sandbox
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"unicode/utf16"
+
+	"autoclaw/internal/hint"
+	"autoclaw/sandbox/gate"
+)
+
+type shell struct {
+	name, path string
+	syntax     gate.Shell
+}
+
+// findShell returns the named shell, or the best that is installed.
+func findShell(name string, env environment) (shell, error) {
+	names := []string{"bash", "sh"}
+	if runtime.GOOS == "windows" {
+		names = []string{"bash", "powershell", "cmd"}
+	}
+	if name != "" {
+		names = []string{strings.ToLower(name)}
+	}
+	for _, name := range names {
+		sh := shell{name: name}
+		switch name {
+		case "bash", "sh":
+			sh.path = posixShell(name, env)
+		case "powershell", "pwsh":
+			sh = shell{"powershell", cmp.Or(env.lookPath("pwsh"), env.lookPath("powershell")), gate.PowerShell}
+		case "cmd":
+			sh = shell{name, cmp.Or(env.get("ComSpec"), env.lookPath("cmd")), gate.Cmd}
+		default:
+			return shell{}, hint.Wrap(fmt.Errorf("unknown shell %q", name), "set shell to bash, sh, powershell or cmd")
+		}
+		if sh.path != "" {
+			return sh, nil
+		}
+	}
+	return shell{}, hint.Wrap(fmt.Errorf("no shell found: looked for %s", strings.Join(names, ", ")),
+		"install one, or choose another with the shell setting or AUTOCLAW_SHELL")
+}
+
+func posixShell(name string, env environment) string {
+	if runtime.GOOS != "windows" {
+		return env.lookPath(name, "/bin", "/usr/bin")
+	}
+	// The bash on PATH is often WSL's, which sees other files. Git's lies beside git.
+	return environment(nil).lookPath(name,
+		filepath.Join(filepath.Dir(filepath.Dir(env.lookPath("git"))), "bin"),
+		filepath.Join(env.get("ProgramFiles"), "Git", "bin"))
+}
+
+// argv returns the arguments that run line.
+func (sh shell) argv(line string) []string {
+	switch sh.syntax {
+	case gate.PowerShell:
+		// Encoding the script spares it Windows' quoting rules.
+		script := "$ProgressPreference='SilentlyContinue';[Console]::OutputEncoding=[Text.Encoding]::UTF8\n" + line +
+			"\nif(-not $?){if($LASTEXITCODE){exit $LASTEXITCODE};exit 1}"
+		var wide []byte
+		for _, unit := range utf16.Encode([]rune(script)) {
+			wide = binary.LittleEndian.AppendUint16(wide, unit)
+		}
+		return []string{sh.path, "-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand", base64.StdEncoding.EncodeToString(wide)}
+	case gate.Cmd:
+		return []string{sh.path, "/d", "/s", "/c", line}
+	}
+	if strings.HasPrefix(line, "-") || strings.HasPrefix(line, "+") {
+		line = " " + line // or the shell takes it for an option
+	}
+	return []string{sh.path, "-c", line}
+}

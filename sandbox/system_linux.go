@@ -1,0 +1,104 @@
+package sandbox
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// outputPipe is os.Pipe with a blocking write end, which spares each command
+// several system calls.
+func outputPipe() (read, write *os.File, err error) {
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return nil, nil, os.NewSyscallError("pipe", err)
+	}
+	_, _ = unix.FcntlInt(uintptr(ends[0]), unix.F_SETFL, unix.O_NONBLOCK) // cannot fail on a new pipe
+	return os.NewFile(uintptr(ends[0]), "output"), os.NewFile(uintptr(ends[1]), "output"), nil
+}
+
+// awaitExit waits for a child without holding a thread, where the kernel allows.
+func awaitExit(pid int) {
+	fd, err := unix.PidfdOpen(pid, unix.PIDFD_NONBLOCK)
+	if err != nil {
+		return
+	}
+	file := os.NewFile(uintptr(fd), "pidfd")
+	defer func() { _ = file.Close() }()
+	if raw, err := file.SyscallConn(); err == nil {
+		_ = raw.Read(func(fd uintptr) bool {
+			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+			return ready != 0
+		})
+	}
+}
+
+// openReal opens a file for reading, and fails if its path has a symbolic link.
+func openReal(path string) (*os.File, error) {
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{
+		Flags:   unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY,
+		Resolve: unix.RESOLVE_NO_SYMLINKS,
+	})
+	switch {
+	case errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) || errors.Is(err, unix.EINTR):
+		return openUnlinked(path)
+	case err != nil:
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+// hideOwnSecrets closes this process's entries in /proc to its children.
+// Unconfined children of root can read them regardless, so then the kernel's
+// copy of the named variables is blanked. Go keeps a copy of its own.
+func hideOwnSecrets(names []string, unconfined bool) {
+	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+	if !unconfined || os.Geteuid() != 0 || len(names) == 0 {
+		return
+	}
+	const envStartField = 50 - 3 // counted from the state, which follows the name
+	stat, _ := os.ReadFile("/proc/self/stat")
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	memory, err := os.OpenFile("/proc/self/mem", os.O_WRONLY, 0)
+	if err != nil {
+		return
+	}
+	defer func() { _ = memory.Close() }()
+	if len(fields) <= envStartField {
+		return
+	}
+	address, _ := strconv.ParseInt(fields[envStartField], 10, 64)
+	variables, _ := os.ReadFile("/proc/self/environ")
+	for variable := range strings.SplitSeq(string(variables), "\x00") {
+		if name, value, _ := strings.Cut(variable, "="); slices.Contains(names, name) {
+			_, _ = memory.WriteAt(make([]byte, len(value)), address+int64(len(name))+1)
+		}
+		address += int64(len(variable)) + 1
+	}
+}
+
+// killMarked kills each process whose environment has one of the jobs' markers.
+func killMarked(markers map[string]bool) {
+	// A process may fork between being listed and being killed.
+	for round, found := 0, true; found && round < 5; round++ {
+		found = false
+		entries, _ := os.ReadDir("/proc")
+		for _, entry := range entries {
+			pid, err := strconv.Atoi(entry.Name())
+			if err != nil {
+				continue
+			}
+			variables, _ := os.ReadFile("/proc/" + entry.Name() + "/environ")
+			_, rest, _ := bytes.Cut(variables, []byte(jobVariable+"="))
+			if marker, _, _ := bytes.Cut(rest, []byte{0}); markers[string(marker)] {
+				found = unix.Kill(pid, unix.SIGKILL) == nil || found
+			}
+		}
+	}
+}

@@ -1,0 +1,24 @@
+//go:build !linux
+
+package sandbox
+
+import "os"
+
+type directLauncher struct{}
+
+func newDirectLauncher() launcher { return directLauncher{} }
+
+func (directLauncher) close() {}
+
+func outputPipe() (read, write *os.File, err error) { return os.Pipe() }
+
+// openReal opens a file for reading, and fails if its path has a symbolic link.
+func openReal(path string) (*os.File, error) { return openUnlinked(path) }
+
+func tryLandlock(*Sandbox) (*backend, error) { return nil, errOtherSystem }
+
+// Only Linux shows processes' environments as files.
+
+func hideOwnSecrets([]string, bool) {}
+
+func killMarked(map[string]bool) {}

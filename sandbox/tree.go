@@ -1,0 +1,53 @@
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Tree returns the files below a folder, for a walk over many of them. It
+// follows no symbolic link, and refuses closed files as Open does.
+func (h *Handle) Tree(name string) (fs.FS, error) {
+	if files, rest, ok := h.mount(name); ok {
+		return fs.Sub(files, rest)
+	}
+	top, err := h.readable(name)
+	if err != nil {
+		return nil, err
+	}
+	return tree{h.place, top}, nil
+}
+
+type tree struct {
+	place *place
+	top   string
+}
+
+// Open implements fs.FS.
+func (t tree) Open(name string) (fs.File, error) {
+	path := filepath.Join(t.top, name)
+	if !inside(path, t.top) {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: os.ErrInvalid}
+	}
+	if err := t.place.checkRead(path); err != nil {
+		return nil, err
+	}
+	file, err := openReal(path)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// openUnlinked is openReal for systems that cannot refuse links as they open.
+func openUnlinked(path string) (*os.File, error) {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil, err
+	}
+	if !sameName(resolved, path) {
+		return nil, notRegular(path)
+	}
+	return os.OpenFile(path, os.O_RDONLY|openNonblocking, 0)
+}
