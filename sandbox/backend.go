@@ -172,7 +172,7 @@ func (s *Sandbox) trial(argv ...string) error {
 	go j.await(func() string { return "" })
 	defer time.AfterFunc(trialTimeout, j.end).Stop()
 	var said []byte
-	j.read(func(data []byte) { said = append(said, data[:min(len(data), 300-len(said))]...) })
+	readPipe(output, func(data []byte) { said = append(said, data[:min(len(data), 300-len(said))]...) })
 	if <-j.exited; j.code != 0 {
 		return fmt.Errorf("a trial run exited %d: %s", j.code, strings.TrimSpace(printable(said)))
 	}

@@ -62,7 +62,7 @@ func (h *Handle) Start(ctx context.Context, line string, keep bool) (Process, er
 		defer func() { _ = log.Close() }()
 		b.log = log.Name()
 	}
-	if b.job, err = h.start(line, log); err != nil {
+	if b.job, err = h.start(line, streams{log: log}); err != nil {
 		return Process{}, err
 	}
 	if keep {
@@ -149,11 +149,11 @@ func (b *backgroundJob) finished() bool {
 
 // collect captures the output, and after the shell's exit that of its children.
 func (b *backgroundJob) collect() {
-	held := b.read(b.add)
+	held := readPipe(b.output, b.add)
 	<-b.exited
 	close(b.done)
 	if held {
-		b.read(b.add)
+		readPipe(b.output, b.add)
 	}
 	_ = b.output.Close()
 }

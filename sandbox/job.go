@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -72,15 +73,22 @@ type job struct {
 	note   string
 }
 
-// start runs line. With a log, the job writes there and may outlive autoclaw.
-func (h *Handle) start(line string, log *os.File) (*job, error) {
+// streams are a job's files where they differ from the usual: no input, and all
+// output to job.output.
+type streams struct {
+	stdin, stdout *os.File
+	// log takes all output, and lets the job outlive autoclaw.
+	log *os.File
+}
+
+func (h *Handle) start(line string, files streams) (*job, error) {
 	launcher, env, err := h.place.prepare()
 	if err != nil {
 		return nil, err
 	}
 	j := &job{box: h.box, marker: strconv.FormatUint(rand.Uint64(), 36), exited: make(chan struct{})}
-	sink := log
-	if log == nil {
+	sink := files.log
+	if sink == nil {
 		if j.output, sink, err = outputPipe(); err != nil {
 			return nil, err
 		}
@@ -91,8 +99,8 @@ func (h *Handle) start(line string, log *os.File) (*job, error) {
 		argv:  h.box.shell.argv(line),
 		env:   env.with(append([]string{jobVariable + "=" + j.marker}, h.env...)...),
 		dir:   h.place.dir,
-		files: []*os.File{h.box.devNull, sink, sink},
-		keep:  log != nil,
+		files: []*os.File{cmp.Or(files.stdin, h.box.devNull), cmp.Or(files.stdout, sink), sink},
+		keep:  files.log != nil,
 	})
 	if err != nil {
 		_ = j.output.Close()
@@ -126,19 +134,19 @@ func (h *Handle) startError(line string, err error) error {
 	return fmt.Errorf("starting %s: %w", h.box.shell.name, err)
 }
 
-// read passes the job's output to write until it ends, or the shell has exited.
+// readPipe passes a pipe's data to write until it ends or interruptRead stops it.
 // It reports whether some process still holds the pipe.
-func (j *job) read(write func([]byte)) (held bool) {
+func readPipe(pipe *os.File, write func([]byte)) (held bool) {
 	// Thousands of jobs wait here, and most print little.
 	buffer := make([]byte, 512)
 	for {
-		n, err := j.output.Read(buffer)
+		n, err := pipe.Read(buffer)
 		write(buffer[:n])
 		switch {
 		case errors.Is(err, io.EOF):
 			return false
 		case err != nil:
-			drain(j.output, write)
+			drain(pipe, write)
 			return true
 		case n == len(buffer) && n < 64<<10:
 			buffer = make([]byte, 64<<10)

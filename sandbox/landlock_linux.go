@@ -199,7 +199,7 @@ type ruleset struct {
 }
 
 func newRuleset(handled uint64) (*ruleset, error) {
-	attributes := unix.LandlockRulesetAttr{Access_fs: handled}
+	attributes := unix.LandlockRulesetAttr{Handled_access_fs: handled}
 	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes), 0)
 	if errno != 0 {
 		return nil, os.NewSyscallError("landlock_create_ruleset", errno)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"os"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -13,6 +15,11 @@ type Command struct {
 	Line string
 	// Timeout defaults to Config.ShellTimeout.
 	Timeout time.Duration
+	// Stdin, if set, is the command's input.
+	Stdin io.Reader
+	// Stdout, if set, gets standard output as it is, not redacted. Only standard
+	// error is then captured.
+	Stdout io.Writer
 }
 
 // Exit is how a command ended. Standard output and standard error are captured together.
@@ -26,7 +33,7 @@ type Exit struct {
 }
 
 // Run runs a command to its end, confined but not judged. The command has no
-// terminal and no input. What it leaves running is ended by Close.
+// terminal. What it leaves running is ended by Close.
 //
 // A command that fails or times out is no error. If ctx ends, the command is
 // ended, and its output so far is returned with ctx's error.
@@ -34,7 +41,12 @@ func (h *Handle) Run(ctx context.Context, command Command) (Exit, error) {
 	if err := ctx.Err(); err != nil {
 		return Exit{}, err
 	}
-	j, err := h.start(command.Line, nil)
+	files, finish, err := command.connect()
+	defer finish()
+	if err != nil {
+		return Exit{}, err
+	}
+	j, err := h.start(command.Line, files)
 	if err != nil {
 		return Exit{}, err
 	}
@@ -43,7 +55,7 @@ func (h *Handle) Run(ctx context.Context, command Command) (Exit, error) {
 	spare := context.AfterFunc(limit, j.end)
 
 	output := h.newCapture(maxCommandOutput)
-	held := j.read(output.write)
+	held := readPipe(j.output, output.write)
 	<-j.exited
 	ended := !spare()
 	exit := Exit{Captured: output.take(true), Code: j.code}
@@ -69,6 +81,37 @@ func (h *Handle) Run(ctx context.Context, command Command) (Exit, error) {
 		exit.Note = h.explain(command.Line, exit)
 	}
 	return exit, err
+}
+
+// connect makes the pipes for Stdin and Stdout. finish, called once the command
+// has exited, closes them and waits until Stdout has its data.
+func (c Command) connect() (files streams, finish func(), err error) {
+	var feed, source *os.File
+	var copying sync.WaitGroup
+	finish = func() {
+		_, _, _ = files.stdin.Close(), files.stdout.Close(), feed.Close()
+		if source != nil {
+			interruptRead(source, outputGrace)
+			copying.Wait()
+			_ = source.Close()
+		}
+	}
+	if c.Stdin != nil {
+		if files.stdin, feed, err = os.Pipe(); err != nil {
+			return files, finish, err
+		}
+		go func() {
+			_, _ = io.Copy(feed, c.Stdin) // a command need not read its input
+			_ = feed.Close()
+		}()
+	}
+	if c.Stdout != nil {
+		if source, files.stdout, err = outputPipe(); err != nil {
+			return files, finish, err
+		}
+		copying.Go(func() { readPipe(source, func(data []byte) { _, _ = c.Stdout.Write(data) }) })
+	}
+	return files, finish, nil
 }
 
 // codeTerminated is what a shell reports for SIGTERM.
