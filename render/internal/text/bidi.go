@@ -15,9 +15,9 @@ type BidiRun struct{ Start, End, Level int }
 // Bidi splits a paragraph into runs of one level, in logical order.
 // It returns nil if everything is at level 0.
 func Bidi(s string, rtl bool) []BidiRun {
-	direction := bidi.LeftToRight
+	direction, base := bidi.LeftToRight, 0
 	if rtl {
-		direction = bidi.RightToLeft
+		direction, base = bidi.RightToLeft, 1
 	} else if !strings.ContainsFunc(s, mayRunLeftwards) {
 		return nil
 	}
@@ -28,7 +28,10 @@ func Bidi(s string, rtl bool) []BidiRun {
 		// The library's own runs merge levels 0 and 2, which are ordered differently.
 		levels := reflect.ValueOf(new(bidi.Paragraph).Segment(runes, direction)).FieldByName("levels")
 		for i := range runes {
-			level := int(levels.Index(i).Int())
+			level := base // which the separator keeps
+			if i < levels.Len() {
+				level = int(levels.Index(i).Int())
+			}
 			if len(runs) == 0 || runs[len(runs)-1].Level != level {
 				runs = append(runs, BidiRun{Start: start + offsets[i], Level: level})
 			}
