@@ -36,6 +36,7 @@ type Options struct {
 	Width, Height float32  // the viewport, or the content area of a page
 	Print         bool     // the media type is print, not screen
 	Sheets        []string // applied after the document's own
+	SheetDir      string   // where the relative addresses of Sheets start, if not where the document's do
 	// ReadFile reads linked sheets, images and fonts. If nil, none is loaded.
 	ReadFile func(path string) ([]byte, error)
 	// Fonts receives the @font-face rules, and measures units such as ch. It may be nil.
@@ -212,7 +213,7 @@ func (d *Document) addSheets() {
 		}
 	}
 	for _, source := range d.options.Sheets {
-		d.addSheet(source, "", unlayered)
+		d.addSheet(source, d.options.SheetDir, unlayered)
 	}
 }
 

@@ -1,6 +1,7 @@
 package css
 
 import (
+	"cmp"
 	"html"
 	"strings"
 )
@@ -106,7 +107,12 @@ func (d *Document) marginRow(boxes map[string][]written, edge string) string {
 	}
 	c := computer{state: d.rootState(), doc: d}
 	var row strings.Builder
-	row.WriteString(`<div style="display:flex;align-items:center">`)
+	var families []string
+	for _, family := range c.Font.Families {
+		families = append(families, format([]value{{kind: kindString, text: family}}))
+	}
+	font := html.EscapeString(cmp.Or(strings.Join(families, ","), "inherit"))
+	row.WriteString(`<div style="display:flex;align-items:center;font-family:` + font + `">`)
 	for _, place := range []string{"left", "center", "right"} {
 		style, content := "white-space:pre;text-align:"+place+";", ""
 		if place != "center" {

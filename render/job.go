@@ -1,0 +1,165 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"autoclaw/internal/hint"
+	"autoclaw/internal/textenc"
+)
+
+// Job renders files: one, or with DataPath one for each row of a table.
+type Job struct {
+	Options
+	// TemplatePath and CSSPath name files that replace Options.HTML and
+	// Options.CSS. Relative addresses in each start from its own folder.
+	TemplatePath, CSSPath string
+	// Output is the file to write. Its extension gives the format, if Options does not.
+	Output string
+	// DataPath names a CSV, TSV, JSON or JSON Lines file. Then {{column}} in the
+	// template, the CSS, Output, the header, the footer and the title is a row's value.
+	DataPath string
+	// GroupBy makes one file of all rows that agree in this column. The template
+	// has the first one's columns, and all of them in {{#each rows}}.
+	GroupBy string
+	// WriteFile writes a file, making its folder if need be. Like ReadFile it is called concurrently.
+	WriteFile func(path string, data []byte) error
+}
+
+// File is one file of a Job.
+type File struct {
+	Path string
+	Size int
+	// Result has no Data. It is nil if the file was not written.
+	*Result
+	Err error
+}
+
+// Run renders a job's files on all cores. Faults in the options, the template or
+// the data stop it before anything is written. After that, a file that fails
+// does not stop the others, and the error is that of the report.
+func (r *Renderer) Run(ctx context.Context, job Job) (*Report, error) {
+	if err := job.load(); err != nil {
+		return nil, err
+	}
+	plan, err := job.plan()
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{Files: make([]File, len(plan.outputs))}
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, path := range plan.outputs {
+		file := &report.Files[i]
+		file.Path = path
+		workers.Go(func() error {
+			if file.Err = ctx.Err(); file.Err == nil {
+				file.Err = plan.locate(i, r.write(ctx, plan, i, file))
+			}
+			return nil
+		})
+	}
+	return report, cmp.Or(workers.Wait(), report.err(ctx))
+}
+
+func (r *Renderer) write(ctx context.Context, plan *plan, i int, file *File) error {
+	options, err := plan.options(i)
+	if err != nil {
+		return err
+	}
+	result, err := r.Render(ctx, options)
+	if err != nil {
+		return err
+	}
+	if err := plan.WriteFile(file.Path, result.Data); err != nil {
+		return err
+	}
+	file.Result, file.Size, result.Data = result, len(result.Data), nil
+	result.Warnings = append(result.Warnings, plan.warnings...)
+	return nil
+}
+
+// load reads the job's template and checks its options.
+func (j *Job) load() (err error) {
+	if j.ReadFile == nil || j.WriteFile == nil || j.Output == "" {
+		return errors.New("a job needs ReadFile, WriteFile and Output")
+	}
+	j.ReadFile = remember(j.ReadFile)
+	if j.TemplatePath != "" {
+		j.Dir = filepath.Dir(j.TemplatePath)
+		if j.HTML, err = j.readText(j.TemplatePath); err != nil {
+			return err
+		}
+	}
+	if j.CSSPath != "" {
+		dir := filepath.Dir(j.CSSPath)
+		if relative, err := filepath.Rel(filepath.Clean(j.Dir), dir); err == nil {
+			dir = relative
+		}
+		j.cssDir = filepath.ToSlash(dir)
+		if j.CSS, err = j.readText(j.CSSPath); err != nil {
+			return err
+		}
+	}
+	if err := j.chooseFormat(); err != nil {
+		return err
+	}
+	for _, path := range j.Fonts {
+		if _, err := j.ReadFile(path); err != nil {
+			return fmt.Errorf("the font %s: %w", path, err)
+		}
+	}
+	return j.complete()
+}
+
+func (j *Job) readText(path string) (string, error) {
+	data, err := j.ReadFile(path)
+	if err == nil {
+		data, err = textenc.Decode(path, data)
+	}
+	return string(data), err
+}
+
+// chooseFormat refuses to write one format under the extension of another.
+func (j *Job) chooseFormat() error {
+	named, err := ParseFormat(filepath.Ext(j.Output))
+	if j.Format == "" {
+		if j.Format = named; err != nil {
+			return hint.Wrap(fmt.Errorf("the name %s does not say what format to write", j.Output),
+				"end it in .png, .jpg, .webp, .svg, .pdf, .gif or .apng")
+		}
+	}
+	if j.Format, err = ParseFormat(string(j.Format)); err != nil {
+		return err
+	}
+	if named != "" && named != j.Format && (named != PNG || j.Format != APNG) {
+		return hint.Wrap(fmt.Errorf("%s is not the name of a %s file", j.Output, strings.ToUpper(string(j.Format))), "end it in .%s", j.Format)
+	}
+	return nil
+}
+
+// remember reads each file once, up to a budget, however many rows use it.
+func remember(read func(string) ([]byte, error)) func(string) ([]byte, error) {
+	var mu sync.Mutex
+	files, budget := map[string][]byte{}, 128<<20
+	return func(path string) ([]byte, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if data, ok := files[path]; ok {
+			return data, nil
+		}
+		data, err := read(path)
+		if err == nil && len(data) <= budget {
+			files[path], budget = data, budget-len(data)
+		}
+		return data, err
+	}
+}

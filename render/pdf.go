@@ -1,0 +1,166 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"autoclaw/internal/hint"
+	"autoclaw/render/internal/css"
+	"autoclaw/render/internal/display"
+	"autoclaw/render/internal/layout"
+	"autoclaw/render/internal/paint"
+	"autoclaw/render/internal/pdf"
+)
+
+const (
+	maxPageSide = 19200 // 200 inches, the most that PDF readers take
+	minPageArea = 24    // pixels each way
+	bandPadding = 8     // above and below a header or footer that widens its margin
+)
+
+func (p *pipeline) pdf(ctx context.Context) error {
+	page := css.Page{Margin: [4]float32{DefaultMargin, DefaultMargin, DefaultMargin, DefaultMargin}}
+	page.Width, page.Height, _ = css.Paper(DefaultPaper)
+	area := areaOf(p.Page.override(page))
+	doc, err := p.parse(p.HTML, max(area.W, 1), max(area.H, 1))
+	if err != nil {
+		return err
+	}
+	page = p.Page.override(doc.Page(page))
+	title := cmp.Or(p.Page.Title, doc.Title())
+	bands, err := p.addBands(&page, title)
+	if err != nil {
+		return err
+	}
+	if area = areaOf(page); min(area.W, area.H) < minPageArea || max(page.Width, page.Height) > maxPageSide {
+		return hint.Wrap(fmt.Errorf("a page of %.0fx%.0f px that leaves %.0fx%.0f for its content cannot be made", page.Width, page.Height, area.W, area.H),
+			"check the page size, the margins, and the height of the header and footer")
+	}
+	doc.Resize(area.W, area.H)
+	root := doc.Tree(css.Still)
+	pages, err := layout.Paginate(root, layout.Options{Width: area.W, Height: area.H, Fonts: p.fonts, Warnings: &p.warnings})
+	if err != nil {
+		return err
+	}
+	file := pdf.New(pdf.Options{Title: title, Lang: root.Style.Lang, Outline: p.Page.Outline})
+	for i, box := range pages {
+		content := p.paintAt(box, area)
+		content.Clip = display.Rect{X: -area.X, W: page.Width, H: area.H}
+		list := &display.List{Width: page.Width, Height: page.Height, Items: []display.Item{content}}
+		for _, b := range bands {
+			list.Items = append(list.Items, b.paint(i+1, len(pages)))
+		}
+		// A reader meets the header first.
+		if len(bands) > 0 && bands[0].side == css.Top {
+			list.Items[0], list.Items[1] = list.Items[1], list.Items[0]
+		}
+		if err := errors.Join(ctx.Err(), file.AddPage(ctx, list)); err != nil {
+			return err
+		}
+		pages[i] = nil
+	}
+	p.result.Pages = len(pages)
+	p.result.Data, err = file.Bytes()
+	return err
+}
+
+// override applies the options that are set.
+func (o *Page) override(page css.Page) css.Page {
+	if o.Size != "" {
+		wasLandscape := page.Width > page.Height
+		if page.Width, page.Height, _ = css.Paper(o.Size); wasLandscape {
+			page.Width, page.Height = page.Height, page.Width
+		}
+	}
+	if o.Landscape && page.Width < page.Height {
+		page.Width, page.Height = page.Height, page.Width
+	}
+	for side, margin := range o.Margin.sides() {
+		if margin != nil {
+			page.Margin[side] = float32(min(*margin, maxPageSide))
+		}
+	}
+	page.Header, page.Footer = cmp.Or(o.Header, page.Header), cmp.Or(o.Footer, page.Footer)
+	return page
+}
+
+func areaOf(page css.Page) display.Rect {
+	m := page.Margin
+	return display.Rect{W: page.Width, H: page.Height}.Inset(m[css.Top], m[css.Right], m[css.Bottom], m[css.Left])
+}
+
+func (p *pipeline) paintAt(root *layout.Box, area display.Rect) *display.Group {
+	list := paint.Page(root, paint.Options{Width: area.W, Height: area.H, Fonts: p.fonts, Warnings: &p.warnings})
+	return &display.Group{Items: list.Items, Transform: display.Translate(area.X, area.Y)}
+}
+
+// band is a header or a footer.
+type band struct {
+	*pipeline
+	doc   *css.Document
+	side  int
+	title string
+	area  display.Rect
+}
+
+// addBands prepares the header and the footer, each centred in a margin that it may widen.
+func (p *pipeline) addBands(page *css.Page, title string) ([]*band, error) {
+	var bands []*band
+	for i, html := range []string{page.Header, page.Footer} {
+		if html == "" {
+			continue
+		}
+		b := &band{pipeline: p, side: []int{css.Top, css.Bottom}[i], title: title, area: areaOf(*page)}
+		margin := &page.Margin[b.side]
+		b.area.W, b.area.H = max(b.area.W, 1), max(*margin, 1)
+		var err error
+		if b.doc, err = p.parse(bandReset+html, b.area.W, b.area.H); err != nil {
+			return nil, err
+		}
+		if b.area.H = b.layout(1, 1).H; b.area.H > *margin {
+			*margin = b.area.H + 2*bandPadding
+		}
+		if b.area.Y = (*margin - b.area.H) / 2; b.side == css.Bottom {
+			b.area.Y += page.Height - *margin
+		}
+		bands = append(bands, b)
+	}
+	return bands, nil
+}
+
+// bandReset keeps what the CSS option says of the whole page out of a band.
+const bandReset = `<style>html, body { margin: 0 !important; padding: 0 !important; border: 0 !important; width: auto !important;
+	height: auto !important; min-height: 0 !important; background: none !important }</style>`
+
+func (b *band) layout(number, total int) *layout.Box {
+	root := b.doc.Tree(css.Still)
+	b.fill(root, number, total)
+	return layout.Layout(root, layout.Options{Width: b.area.W, Height: b.area.H, Fonts: b.fonts, Warnings: &b.warnings})
+}
+
+func (b *band) paint(number, total int) display.Item {
+	return b.paintAt(b.layout(number, total), b.area)
+}
+
+func (b *band) fill(n *css.Node, number, total int) {
+	text := ""
+	switch classes := strings.Fields(n.Attr("class")); {
+	case slices.Contains(classes, "pageNumber"):
+		text = strconv.Itoa(number)
+	case slices.Contains(classes, "totalPages"):
+		text = strconv.Itoa(total)
+	case slices.Contains(classes, "title") && len(n.Children) == 0:
+		text = b.title
+	}
+	if text != "" {
+		n.Children = []*css.Node{{Text: text, Style: n.Style, Parent: n}}
+	}
+	for _, child := range n.Children {
+		b.fill(child, number, total)
+	}
+}

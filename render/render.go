@@ -1,0 +1,189 @@
+// Package render draws HTML and CSS as an image, a PDF, an SVG drawing or an
+// animation, with no browser and no network.
+//
+//	result, err := render.New().Render(ctx, render.Options{
+//		HTML: `<h1 tw="p-16 text-6xl font-bold text-sky-600">Hello</h1>`,
+//	})
+//
+// The same input gives the same bytes. What a template asks for and does not
+// get, such as an unsupported property or a missing image, is listed in
+// Result.Warnings. Renderer.Run works with files, and makes one for each row of a table.
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"time"
+
+	"autoclaw/internal/hint"
+	"autoclaw/render/internal/css"
+	"autoclaw/render/internal/display"
+	"autoclaw/render/internal/encode"
+	"autoclaw/render/internal/layout"
+	"autoclaw/render/internal/paint"
+	"autoclaw/render/internal/raster"
+	"autoclaw/render/internal/svgwrite"
+	"autoclaw/render/internal/text"
+	"autoclaw/render/internal/warn"
+)
+
+// Renderer keeps fonts, images and parsed styles from one render to the next.
+// It is safe for concurrent use.
+type Renderer struct {
+	fonts *text.Library
+	cache css.Cache
+}
+
+// New returns a Renderer. It loads nothing until it is used.
+func New() *Renderer { return &Renderer{fonts: text.NewLibrary()} }
+
+// Result is a rendered file.
+type Result struct {
+	Data          []byte
+	Format        Format
+	Width, Height int // of an image, in pixels
+	Frames        int // of an animation
+	Pages         int // of a PDF
+	Warnings      []string
+}
+
+// Render renders a document. It returns as soon as ctx ends.
+func (r *Renderer) Render(ctx context.Context, options Options) (*Result, error) {
+	if err := errors.Join(ctx.Err(), options.complete()); err != nil {
+		return nil, err
+	}
+	p := &pipeline{Options: options, fonts: r.fonts.NewSet(), cache: &r.cache, result: Result{Format: options.Format}}
+	done := make(chan error, 1)
+	go func() { // layout cannot be interrupted, so it may have to be left behind
+		defer func() {
+			if cause := recover(); cause != nil {
+				done <- hint.Wrap(fmt.Errorf("the renderer failed: %v", cause), "this is a fault in autoclaw; please report it with the template")
+			}
+		}()
+		done <- p.run(ctx)
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case err := <-done:
+		if err != nil {
+			return nil, err
+		}
+	}
+	p.result.Warnings = append(p.warnings.Messages(), p.fonts.Warnings()...)
+	return &p.result, nil
+}
+
+// pipeline is one render: style, layout, paint, and then a back end.
+type pipeline struct {
+	Options
+	fonts    *text.Set
+	cache    *css.Cache
+	warnings warn.List
+	result   Result
+}
+
+func (p *pipeline) run(ctx context.Context) error {
+	if err := p.addFonts(); err != nil {
+		return err
+	}
+	if p.Format == PDF {
+		return p.pdf(ctx)
+	}
+	width, height := float32(p.Width), float32(p.Height)
+	p.result.Width, p.result.Height = raster.Size(width, height, float32(p.Scale))
+	doc, err := p.parse(p.HTML, width, height)
+	if err != nil {
+		return err
+	}
+	if p.Animation != nil {
+		return p.animate(ctx, doc)
+	}
+	list := p.frame(doc, css.Still, &p.warnings)
+	if p.Format == SVG {
+		p.result.Width, p.result.Height = p.Width, p.Height
+		p.result.Data, err = svgwrite.Write(ctx, list)
+		return err
+	}
+	img, err := raster.Draw(ctx, list, float32(p.Scale))
+	if err != nil {
+		return err
+	}
+	defer raster.Release(img)
+	p.result.Data, err = p.encode(img)
+	return err
+}
+
+func (p *pipeline) addFonts() error {
+	for _, path := range p.Fonts {
+		if p.ReadFile == nil {
+			return errors.New("fonts are given, but no ReadFile to read them with")
+		}
+		data, err := p.ReadFile(path)
+		if err == nil {
+			err = p.fonts.Add(data, text.FontFace{})
+		}
+		if err != nil {
+			return fmt.Errorf("the font %s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+func (p *pipeline) parse(html string, width, height float32) (*css.Document, error) {
+	return css.Parse(html, css.Options{
+		Width: width, Height: height, Print: p.Format == PDF,
+		Sheets: []string{p.CSS}, SheetDir: p.cssDir,
+		ReadFile: p.readResource, Fonts: p.fonts, Cache: p.cache, Warnings: &p.warnings,
+	})
+}
+
+// frame paints the document at a moment. Text that does not fit is reported to overflows.
+func (p *pipeline) frame(doc *css.Document, at time.Duration, overflows *warn.List) *display.List {
+	width, height := float32(p.Width), float32(p.Height)
+	root := layout.Layout(doc.Tree(at), layout.Options{Width: width, Height: height, Fonts: p.fonts, Warnings: &p.warnings})
+	return paint.Canvas(root, paint.Options{Width: width, Height: height, Scale: float32(p.Scale), Fonts: p.fonts, Warnings: overflows})
+}
+
+func (p *pipeline) encode(img *image.RGBA) ([]byte, error) {
+	switch p.Format {
+	case JPEG:
+		return encode.JPEG(img, p.Quality), nil
+	case WebP:
+		return encode.WebP(img)
+	}
+	return encode.PNG(img), nil
+}
+
+func (p *pipeline) animate(ctx context.Context, doc *css.Document) error {
+	format := encode.AnimatedWebP
+	switch p.Format {
+	case GIF:
+		format = encode.GIF
+	case APNG:
+		format = encode.APNG
+	}
+	file, err := encode.NewAnimation(format, p.result.Width, p.result.Height, p.Animation.FPS)
+	if err != nil {
+		return err
+	}
+	// Text that slides in is no fault, so overflow is judged where it comes to rest.
+	p.frame(doc, css.Still, &p.warnings)
+	if !doc.Animated() {
+		p.warnings.Add("nothing is animated: give an element an animation with @keyframes (transitions do not run)")
+	}
+	var sequence raster.Sequence
+	p.result.Frames = p.Animation.frames()
+	for i := range p.result.Frames {
+		at := time.Duration(i) * time.Second / time.Duration(p.Animation.FPS)
+		img, changed, err := sequence.Next(ctx, p.frame(doc, at, nil), float32(p.Scale))
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		file.Add(img, changed)
+	}
+	p.result.Data = file.Bytes()
+	return nil
+}
