@@ -103,8 +103,7 @@ func (p *pipeline) run(ctx context.Context) error {
 	}
 	list := p.frame(doc, css.Still, &p.warnings)
 	if p.Format == SVG {
-		p.result.Width, p.result.Height = p.Width, p.Height
-		p.result.Data, err = svgwrite.Write(ctx, list)
+		p.result.Data, err = svgwrite.Write(ctx, list, float32(p.Scale))
 		return err
 	}
 	img, err := raster.Draw(ctx, list, float32(p.Scale))

@@ -27,7 +27,7 @@ type quantity struct {
 
 // finite brings any result into the range that layout can work with.
 func finite(n float64) float32 {
-	if math.IsNaN(n) {
+	if math.IsNaN(n) || n == 0 { // also -0
 		return 0
 	}
 	return float32(min(max(n, -maxNumber), maxNumber))
@@ -177,7 +177,7 @@ func (c *computer) fontUnit(name string) float32 {
 	case name == "ic" || c.doc == nil || c.doc.options.Fonts == nil:
 		return c.Font.Size
 	}
-	metrics := c.doc.metrics(&c.Font)
+	metrics := c.doc.options.Fonts.Font(c.FontQuery()).Metrics()
 	switch name {
 	case "ch":
 		return metrics.ZeroAdvance

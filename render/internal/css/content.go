@@ -203,7 +203,7 @@ func (b *builder) addMarker(e *element, n *Node, item *state) {
 	s := b.state(item, e.styles[pseudoMarker])
 	style := s.Anonymous(DisplayInline)
 	style.TextTransform, style.Decorations = CaseNone, nil
-	style.Font.Features = append(slices.Clip(style.Font.Features), FontSetting{"tnum", 1})
+	style.Font.Features = append(slices.Clip(style.Font.Features), FontSetting{Tag: "tnum", Value: 1})
 	marker := b.node("::marker", n, style)
 	switch {
 	case s.content != nil:

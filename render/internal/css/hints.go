@@ -14,6 +14,9 @@ func hints(e *element) string {
 	if e.tag == "td" || e.tag == "th" {
 		out.cell(e)
 	}
+	if e.Namespace == "svg" && e.parent.Namespace == "svg" {
+		out.add("transform-origin", "0 0")
+	}
 	for _, a := range e.Attr {
 		switch value := strings.TrimSpace(a.Val); {
 		case a.Key == "class" || a.Key == "style" || a.Key == "tw" || strings.ContainsAny(value, ";{}"):

@@ -29,7 +29,7 @@ var initial = sync.OnceValue(func() *Style {
 		AlignSelf: Alignment{Align: AlignAuto}, JustifySelf: Alignment{Align: AlignAuto},
 		Grid:           &Grid{},
 		ObjectPosition: centre, TransformOrigin: centre, TransformBox: BoxView,
-		Opacity: 1, StopColor: black,
+		Opacity: 1, StopColor: black, FloodColor: black,
 	}
 })
 

@@ -227,6 +227,9 @@ const mediumLine = 3
 
 func (l line) border(current Color) Border {
 	b := Border{Color: l.ink.over(current), Style: l.style}
+	if l.style >= BorderGroove && !l.ink.fixed { // Chromium shades these from a light grey
+		b.Color = Color{R: 0xee, G: 0xee, B: 0xee, A: 0xff}
+	}
 	if l.style > BorderHidden && l.width > 0 {
 		b.Width = max(float32(int(l.width+0.001)), 1)
 	}

@@ -80,10 +80,10 @@ func (c *computer) fontSetting(values []value) (FontSetting, bool) {
 		return FontSetting{}, false
 	}
 	if len(values) == 1 {
-		return FontSetting{values[0].text, 1}, true
+		return FontSetting{Tag: values[0].text, Value: 1}, true
 	}
 	n, ok := one((*computer).number).or("on", 1).or("off", 0)(c, values[1:])
-	return FontSetting{values[0].text, n}, ok
+	return FontSetting{Tag: values[0].text, Value: n}, ok
 }
 
 // variants returns a parser of keywords that switch OpenType features, given as
@@ -99,9 +99,9 @@ func variants(table string) parser[[]FontSetting] {
 			tags, _, _ := strings.Cut(rest, " ")
 			for tag := range strings.SplitSeq(tags, ",") {
 				if tag, off := strings.CutPrefix(tag, "-"); off {
-					settings = append(settings, FontSetting{tag, 0})
+					settings = append(settings, FontSetting{Tag: tag, Value: 0})
 				} else {
-					settings = append(settings, FontSetting{tag, 1})
+					settings = append(settings, FontSetting{Tag: tag, Value: 1})
 				}
 			}
 		}

@@ -51,7 +51,10 @@ func (r *registry) addSVG() {
 	r.shorthand("marker", "marker-start marker-mid marker-end", splitSame)
 	own(r, "stop-color", func(s *state) *Color { return &s.StopColor }, one((*computer).color))
 	own(r, "stop-opacity", func(s *state) *float32 { return &s.stopOpacity }, alpha)
+	own(r, "flood-color", func(s *state) *Color { return &s.FloodColor }, one((*computer).color))
+	own(r, "flood-opacity", func(s *state) *float32 { return &s.floodOpacity }, alpha)
 
+	own(r, "mask-type", func(s *state) *string { return &s.maskType }, word("alpha luminance"))
 	for i, name := range geometryNames() {
 		own(r, name, func(s *state) *Length { return &s.geometry[i] }, length)
 	}
@@ -67,6 +70,7 @@ func isPresentation(name string) bool {
 	case "fill", "stroke", "fill-opacity", "stroke-opacity", "fill-rule", "clip-rule", "stroke-width", "stroke-linecap",
 		"stroke-linejoin", "stroke-miterlimit", "stroke-dashoffset", "stroke-dasharray", "text-anchor", "dominant-baseline",
 		"alignment-baseline", "marker-start", "marker-mid", "marker-end", "stop-color", "stop-opacity", "opacity", "color",
+		"flood-color", "flood-opacity",
 		"display", "visibility", "overflow", "paint-order", "direction", "font-family", "font-size", "font-weight", "font-style",
 		"font-variant", "font-stretch", "letter-spacing", "word-spacing", "text-decoration", "transform-origin", "writing-mode":
 		return true

@@ -121,6 +121,7 @@ func (d *Document) decodeSVG(data []byte) (*Image, error) {
 	}
 	for node := inner.Tree(Still); len(node.Children) > 0; {
 		if node = node.Children[0]; node.Tag == "svg" {
+			node.Parent = nil
 			return node.Image, nil
 		}
 	}
@@ -145,10 +146,6 @@ func (d *Document) svgImage(node *Node, s *state) *Image {
 		image.Ratio = box[2] / box[3]
 	}
 	return image
-}
-
-func (d *Document) metrics(f *Font) text.Metrics {
-	return d.options.Fonts.Font(text.Query{Families: f.Families, Size: f.Size, Weight: f.Weight, Stretch: f.Stretch, Italic: f.Italic}).Metrics()
 }
 
 // addFonts loads the first usable source of each @font-face rule.

@@ -35,34 +35,35 @@ type passedDown struct {
 
 // specified holds the properties that reach Style only when the state is finished.
 type specified struct {
-	level               level
-	aspect              aspect
-	contain, container  containment
-	borders             [4]line
-	outline, columnRule line
-	borderSource        *Image
-	borderSlice         borderSlice
-	wrapping            wrapping
-	verticalBox         bool
-	grid                Grid
-	areas               gridAreas
-	flow                gridFlow
-	vertical            verticalAlign
-	decorationLines     decorationLines
-	decorationStyle     DecorationStyle
-	decorationInk       ink
-	decorationThickness Length
-	background, mask    layerLists
-	filter              referable[[]Filter]
-	clipPath            referable[*Shape]
-	clippedAway         bool
-	transforms          [4][]Transform // translate, rotate, scale, transform
-	stopOpacity         float32
-	geometry            [7]Length // see geometryNames; Auto if not set
-	fixedStroke         bool
-	content             []value // nil for none
-	counters            [3][]counter
-	animations          animationLists
+	level                     level
+	aspect                    aspect
+	contain, container        containment
+	borders                   [4]line
+	outline, columnRule       line
+	borderSource              *Image
+	borderSlice               borderSlice
+	wrapping                  wrapping
+	verticalBox               bool
+	grid                      Grid
+	areas                     gridAreas
+	flow                      gridFlow
+	vertical                  verticalAlign
+	decorationLines           decorationLines
+	decorationStyle           DecorationStyle
+	decorationInk             ink
+	decorationThickness       Length
+	background, mask          layerLists
+	filter                    referable[[]Filter]
+	clipPath                  referable[*Shape]
+	clippedAway               bool
+	transforms                [4][]Transform // translate, rotate, scale, transform
+	stopOpacity, floodOpacity float32
+	maskType                  string
+	geometry                  [7]Length // see geometryNames; Auto if not set
+	fixedStroke               bool
+	content                   []value // nil for none
+	counters                  [3][]counter
+	animations                animationLists
 }
 
 var initialState = sync.OnceValue(func() *state {
@@ -79,7 +80,7 @@ var initialState = sync.OnceValue(func() *state {
 	s.specified = specified{
 		borders: [4]line{medium, medium, medium, medium}, outline: medium, columnRule: medium,
 		decorationThickness: auto,
-		stopOpacity:         1,
+		stopOpacity:         1, floodOpacity: 1,
 	}
 	s.borderSlice.sides, _ = fourSides([]Length{Percent(100)})
 	for i := range s.geometry {
@@ -216,11 +217,19 @@ func (s *state) finishPaint() {
 	if s.borderSource != nil {
 		s.BorderImage = &BorderImage{s.borderSource, s.borderSlice.sides, s.borderSlice.fill}
 	}
+	if unseen := func(shadow Shadow) bool { return shadow.Color.A == 0 }; slices.ContainsFunc(s.BoxShadows, unseen) {
+		s.BoxShadows = slices.DeleteFunc(slices.Clone(s.BoxShadows), unseen) // Tailwind's lists are mostly these
+	}
 	s.Filters, s.ClipPath = s.filter.value, s.clipPath.value
 	s.Transforms = slices.Concat(s.transforms[:]...)
 	s.Opacity = min(max(s.Opacity, 0), 1) // an easing curve can overshoot
 	if s.clippedAway && (s.Position == PositionAbsolute || s.Position == PositionFixed) {
 		s.Opacity = 0
 	}
-	s.StopColor.A = uint8(float32(s.StopColor.A)*min(max(s.stopOpacity, 0), 1) + 0.5)
+	s.StopColor, s.FloodColor = faded(s.StopColor, s.stopOpacity), faded(s.FloodColor, s.floodOpacity)
+}
+
+func faded(c Color, opacity float32) Color {
+	c.A = uint8(float32(c.A)*min(max(opacity, 0), 1) + 0.5)
+	return c
 }

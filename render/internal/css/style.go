@@ -1,6 +1,10 @@
 package css
 
-import "image/color"
+import (
+	"image/color"
+
+	"autoclaw/render/internal/text"
+)
 
 // Color is a non-premultiplied sRGB colour. currentColor is already resolved.
 type Color = color.NRGBA
@@ -101,7 +105,8 @@ type Style struct {
 	TransformOrigin Point
 	TransformBox    Box // BoxView unless transform-box says otherwise; for SVG elements
 
-	StopColor Color // of an SVG gradient stop, with stop-opacity applied
+	StopColor  Color // of an SVG gradient stop, with stop-opacity applied
+	FloodColor Color // of an SVG filter, with flood-opacity applied
 }
 
 // Inherited holds the properties that children take from their parent.
@@ -174,9 +179,15 @@ type Font struct {
 }
 
 // FontSetting gives a value to an OpenType feature or a variation axis.
-type FontSetting struct {
-	Tag   string
-	Value float32
+type FontSetting = text.Setting
+
+// FontQuery returns what to ask a font set for, to shape text in this style.
+func (s *Inherited) FontQuery() text.Query {
+	f := &s.Font
+	return text.Query{
+		Families: f.Families, Size: f.Size, Weight: f.Weight, Stretch: f.Stretch, Italic: f.Italic, SmallCaps: f.SmallCaps,
+		Features: f.Features, Variations: f.Variations, Lang: s.Lang, LetterSpacing: s.LetterSpacing, WordSpacing: s.WordSpacing,
+	}
 }
 
 // LineHeight is normal, a multiple of the font size, or a length.

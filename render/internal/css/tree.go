@@ -233,6 +233,9 @@ func (b *builder) svg(e *element, n *Node, s *state) {
 	if s.clipPath.id != "" {
 		override("clip-path", "url(#"+s.clipPath.id+")")
 	}
+	if s.maskType != "" {
+		override("mask-type", s.maskType)
+	}
 	if s.fixedStroke {
 		override("vector-effect", "non-scaling-stroke")
 	}

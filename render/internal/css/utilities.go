@@ -174,11 +174,7 @@ func newCompiled(name string, u tailwind.Utility, items []*item) compiled {
 		items = items[0].children
 	}
 	if len(items) > 0 {
-		for _, d := range items[0].block.declarations() {
-			if d.property != nil {
-				c.spread++
-			}
-		}
+		c.spread = len(items[0].block.declarations())
 	}
 	return c
 }
