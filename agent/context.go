@@ -16,8 +16,6 @@ type host struct {
 	parent   *link
 }
 
-type link struct{}
-
 type hostKey struct{}
 
 func hostOf(ctx context.Context) host {

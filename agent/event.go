@@ -5,8 +5,7 @@ import (
 	"time"
 )
 
-// Event is what observers see of a run. It holds no secret, but for Text,
-// which is the model's own words as they arrive.
+// Event is what observers see of a run. It holds no secret.
 type Event struct {
 	Time time.Time
 	// ID is the task's.

@@ -1,6 +1,9 @@
 package agent
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // JournalVersion is the version of Record's JSON form. Whoever stores records
 // stores it too, and refuses a later one.
@@ -22,6 +25,25 @@ type Journal interface {
 	// that must not be repeated.
 	Sync(ctx context.Context) error
 }
+
+// MemoryJournal keeps a conversation for as long as the process lives. Its zero
+// value is an empty one.
+type MemoryJournal struct{ Records []Record }
+
+// Load implements Journal.
+func (j *MemoryJournal) Load(context.Context) ([]Record, error) { return j.Records, nil }
+
+// Append implements Journal.
+func (j *MemoryJournal) Append(_ context.Context, record Record) error {
+	if record.Supersedes() {
+		j.Records = nil
+	}
+	j.Records = append(j.Records, record)
+	return nil
+}
+
+// Sync implements Journal.
+func (j *MemoryJournal) Sync(context.Context) error { return nil }
 
 // RecordKind says what a record changes.
 type RecordKind string
@@ -55,6 +77,7 @@ type Record struct {
 	Child string `json:"child,omitempty"`
 
 	Turn     string    `json:"turn,omitempty"`
+	Time     time.Time `json:"time,omitzero"`
 	Text     string    `json:"text,omitempty"`
 	Count    int       `json:"count,omitempty"`
 	Message  *Message  `json:"message,omitempty"`

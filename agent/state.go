@@ -1,4 +1,183 @@
 package agent
 
-// Snapshot is a conversation's whole state.
-type Snapshot struct{}
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Snapshot is a conversation's whole state. It is exported only because
+// journals store it.
+type Snapshot struct {
+	Messages []Message `json:"messages"`
+	// Trimmed counts the messages whose tool results are already excerpts.
+	Trimmed int `json:"trimmed,omitempty"`
+	// Turns counts the turns since the last summary.
+	Turns    int    `json:"turns,omitempty"`
+	Briefing string `json:"briefing,omitempty"`
+	Pin      string `json:"pin,omitempty"`
+	// Tokens is the size of the context as the provider last reported it, when
+	// the messages weighed Weight.
+	Tokens int `json:"tokens,omitempty"`
+	Weight int `json:"weight,omitempty"`
+
+	TurnState
+}
+
+// TurnState is the part of a Snapshot that each turn starts anew.
+type TurnState struct {
+	Turn  string    `json:"turn,omitempty"`
+	Task  string    `json:"task"`
+	Began time.Time `json:"began"`
+	// Start is the index of the message that has the task.
+	Start int `json:"start,omitempty"`
+
+	Attempts int   `json:"attempts"`
+	Steps    int   `json:"steps"`
+	Replies  int   `json:"replies"`
+	Usage    Usage `json:"usage"`
+	// Effects lists the writes, commands and sends that were begun.
+	Effects []string `json:"effects,omitempty"`
+	// InFlight is set between a call's intent and its result.
+	InFlight bool `json:"inFlight,omitempty"`
+
+	Said string `json:"said,omitempty"`
+	// Refused is set if a call of the last reply that had any was refused.
+	Refused string  `json:"refused,omitempty"`
+	GaveUp  string  `json:"gaveUp,omitempty"`
+	Result  *Result `json:"result,omitempty"`
+}
+
+// apply is the only function that changes the state, live or on a resume.
+func (s *Snapshot) apply(record Record) error {
+	if err := s.admits(record); err != nil {
+		return err
+	}
+	s.Result = nil
+	switch record.Kind {
+	case RecordBegin:
+		s.begin(record)
+	case RecordAttempt:
+		s.restart(record.Text)
+	case RecordReply:
+		s.addReply(record)
+	case RecordIntent:
+		s.InFlight = true
+		s.Effects = append(s.Effects, record.Text)
+	case RecordResult:
+		s.addResult(record)
+	case RecordNote:
+		s.GaveUp = ""
+		s.Messages = append(s.Messages, Message{Role: RoleUser, Text: record.Text})
+	case RecordTrim:
+		s.trim(record.Count)
+	case RecordSnapshot:
+		*s = *record.Snapshot
+		// The journal may hold on to its record.
+		s.Messages, s.Effects = slices.Clone(s.Messages), slices.Clone(s.Effects)
+	case RecordEnd:
+		s.Result = record.Result
+	default:
+		return fmt.Errorf("unknown kind of record %q", record.Kind)
+	}
+	return nil
+}
+
+// admits refuses a record that would make the history invalid.
+func (s *Snapshot) admits(record Record) error {
+	kind := record.Kind
+	switch {
+	case (kind == RecordBegin || kind == RecordResult) && record.Message == nil,
+		kind == RecordSnapshot && (record.Snapshot == nil || record.Snapshot.Start >= len(record.Snapshot.Messages)),
+		kind == RecordTrim && (record.Count < s.Trimmed || record.Count > len(s.Messages)):
+		return fmt.Errorf("a %s record is incomplete", kind)
+	case kind != RecordBegin && kind != RecordSnapshot && s.Attempts == 0:
+		return errors.New("its first record is missing")
+	case (kind == RecordIntent || kind == RecordResult) && len(s.pending()) == 0:
+		return errors.New("a result has no call")
+	}
+	return nil
+}
+
+func (s *Snapshot) begin(record Record) {
+	text := record.Message.Text
+	s.TurnState = TurnState{Turn: record.Turn, Task: text, Began: record.Time, Start: len(s.Messages), Attempts: 1}
+	s.Turns++
+	if record.Text != s.Briefing {
+		s.Briefing = record.Text
+		text = paragraphs(s.Briefing, text)
+	}
+	s.Messages = append(s.Messages, Message{Role: RoleUser, Text: text})
+}
+
+// restart clears the turn's context for a new attempt.
+func (s *Snapshot) restart(note string) {
+	s.Messages = append(s.Messages[:s.Start], Message{Role: RoleUser, Text: paragraphs(s.Briefing, s.Task, note)})
+	s.Trimmed = min(s.Trimmed, s.Start)
+	s.Attempts++
+	s.Tokens, s.Weight = 0, 0
+	s.InFlight, s.Said, s.Refused, s.GaveUp, s.Pin = false, "", "", "", ""
+}
+
+func (s *Snapshot) addReply(record Record) {
+	s.Steps++
+	s.Replies++
+	s.Usage.Add(record.Usage)
+	s.GaveUp = record.Outcome.GaveUp
+	reply := record.Message
+	if reply == nil {
+		return
+	}
+	s.Messages = append(s.Messages, *reply)
+	s.Tokens, s.Weight = record.Usage.PromptTokens+record.Usage.CompletionTokens, weigh(s.Messages)
+	if reply.Text != "" {
+		s.Said = reply.Text
+	}
+	if len(reply.Calls) > 0 {
+		s.Refused = ""
+	}
+}
+
+func (s *Snapshot) addResult(record Record) {
+	s.Messages = append(s.Messages, *record.Message)
+	s.Usage.Add(record.Usage)
+	if s.InFlight && record.Message.Failed {
+		s.Effects[len(s.Effects)-1] += " (failed or cut off)"
+	}
+	s.InFlight = false
+	if reason := record.Outcome.Refused; reason != "" {
+		s.Refused = reason
+	}
+	if reason := record.Outcome.GaveUp; reason != "" {
+		s.GaveUp, s.Said = "the model gave up: "+reason, reason
+	}
+	if pin := record.Outcome.Pin; pin != "" {
+		s.Pin = pin
+	}
+}
+
+// lastReply returns the index of the last message that is not a tool's result.
+func (s *Snapshot) lastReply() int {
+	i := len(s.Messages) - 1
+	for i >= 0 && s.Messages[i].Role == RoleTool {
+		i--
+	}
+	return i
+}
+
+// pending returns the last reply's calls that have no result yet.
+func (s *Snapshot) pending() []Call {
+	i := s.lastReply()
+	if i < 0 {
+		return nil
+	}
+	calls := s.Messages[i].Calls
+	return calls[min(len(s.Messages)-1-i, len(calls)):]
+}
+
+// answered reports whether the last message is a final answer.
+func (s *Snapshot) answered() bool {
+	last := s.Messages[len(s.Messages)-1]
+	return last.Role == RoleAssistant && len(last.Calls) == 0
+}

@@ -33,7 +33,24 @@ type Action struct {
 type Env struct {
 	// Sandbox is the way to files, processes and the web.
 	Sandbox *sandbox.Handle
+	// Task is the task that the call belongs to.
+	Task Task
+
+	run  *run
+	link *link
 }
+
+func (r *run) env() *Env { return &Env{Sandbox: r.box, Task: r.task, run: r} }
+
+// Notify tells the operator something, as a [Notice].
+func (e *Env) Notify(message string) {
+	if e.run != nil {
+		e.run.emit(Notice{e.run.redact(message)})
+	}
+}
+
+// Offers reports whether the task has the named tool.
+func (e *Env) Offers(tool string) bool { return e.run != nil && e.run.tool(tool) != nil }
 
 // Output is what a call gives back. The agent redacts and caps the text.
 type Output struct {
@@ -56,6 +73,7 @@ type Output struct {
 
 	gaveUp string
 	usage  Usage
+	wrote  []string
 }
 
 // NewTool makes a tool whose parameters are the fields of the struct A. A field

@@ -1,0 +1,157 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"autoclaw/internal/hint"
+	"autoclaw/sandbox"
+)
+
+// run is one call of Agent.Run.
+type run struct {
+	agent  *Agent
+	task   Task
+	host   host
+	box    *sandbox.Handle
+	redact func(string) string
+	budget *Budget
+	schema *Schema
+	system string
+	tools  []Tool
+	specs  []ToolSpec
+	window int
+
+	// state changes only in record, so that a resumed run has the same.
+	state Snapshot
+	tally tally
+
+	began              time.Time
+	resumed, announced bool
+	// spoken has the last reply's calls as the model wrote them, before they
+	// were redacted and repaired for the history.
+	spoken []Call
+	// held is streamed text that has not been shown yet.
+	held   Text
+	output json.RawMessage
+
+	// mu guards what follows, which subagents use too.
+	mu         sync.Mutex
+	journalErr error
+	// children has the journalled records of the last reply's subagents.
+	children map[string][]Record
+	// childEffects lists what subagents began to do since the last summary.
+	childEffects []string
+	// unsettled is the usage of subagents that stopped before they could answer.
+	unsettled Usage
+}
+
+// tally has the counts that each attempt and each resume starts anew.
+type tally struct {
+	steps, unusable, repairs, overflows int
+	reminded                            bool
+	repeats                             repeats
+}
+
+func (r *run) load(ctx context.Context) error {
+	if r.host.journal == nil {
+		return nil
+	}
+	records, err := r.host.journal.Load(context.WithoutCancel(ctx))
+	if err != nil {
+		return fmt.Errorf("read the journal: %w", err)
+	}
+	for _, record := range records {
+		if record.Child != "" {
+			r.keepForChild(record)
+			continue
+		}
+		if err := r.apply(record); err != nil {
+			return hint.Wrap(fmt.Errorf("the journal is damaged: %w", err), "remove it to start afresh")
+		}
+	}
+	r.began = r.state.Began
+	return nil
+}
+
+// record journals a change and then makes it.
+func (r *run) record(ctx context.Context, record Record) error {
+	if err := r.journal(ctx, func(ctx context.Context, j Journal) error { return j.Append(ctx, record) }); err != nil {
+		return err
+	}
+	return r.apply(record)
+}
+
+func (r *run) apply(record Record) error {
+	switch record.Kind {
+	case RecordReply:
+		r.children = nil
+	case RecordBegin, RecordSnapshot:
+		r.childEffects = nil
+	}
+	return r.state.apply(record)
+}
+
+func (r *run) sync(ctx context.Context) error {
+	return r.journal(ctx, func(ctx context.Context, j Journal) error { return j.Sync(ctx) })
+}
+
+// journal uses the journal, if there is one. After a failure it writes no
+// more, since a record that followed a missing one would be misread.
+func (r *run) journal(ctx context.Context, use func(context.Context, Journal) error) error {
+	if r.host.journal == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.journalErr == nil {
+		if err := use(context.WithoutCancel(ctx), r.host.journal); err != nil {
+			r.journalErr = fmt.Errorf("write the journal: %w", err)
+		}
+	}
+	return r.journalErr
+}
+
+// note tells the model something in autoclaw's own voice.
+func (r *run) note(ctx context.Context, text string) error {
+	return r.record(ctx, Record{Kind: RecordNote, Text: r.redact(text)})
+}
+
+func (r *run) emit(data Payload) {
+	if r.host.observe == nil {
+		return
+	}
+	event := Event{Time: time.Now(), ID: r.task.ID, Data: data}
+	if r.host.parent != nil {
+		event.Parent = r.host.parent.callID
+	}
+	r.host.observe(event)
+}
+
+// result is the one switch from a loop's error to a task's ending.
+func (r *run) result(err error) Result {
+	result := Result{Status: Completed, Attempts: 1}
+	if s := &r.state; s.Turn == r.task.Turn {
+		result.Steps, result.Message, result.Usage, result.Attempts = s.Steps, s.Said, s.Usage, max(s.Attempts, 1)
+	}
+	r.mu.Lock()
+	result.Usage.Add(r.unsettled)
+	r.mu.Unlock()
+	if err == nil {
+		result.Output = r.output
+		return result
+	}
+	result.Status, result.Error = Errored, r.redact(strings.ToValidUTF8(hint.Text(err), "\uFFFD"))
+	if end, ok := errors.AsType[*ending](err); ok {
+		result.Status = end.status
+	}
+	if failure, ok := errors.AsType[*ModelError](err); ok {
+		result.Cause = failure.Cause
+	}
+	return result
+}

@@ -1,0 +1,89 @@
+package agent_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"autoclaw/agent"
+)
+
+func TestTrimmingHalvesTheBillAndRarelyBreaksTheCache(t *testing.T) {
+	const steps, outputBytes = 100, 7000
+	var previous []byte
+	var billed, untrimmed float64
+	rewrites, fullSize := 0, 0
+	a := agent.Agent{
+		Sandbox: newSandbox(t), ContextWindow: 1_000_000, Limits: agent.Limits{MaxSteps: steps + 1},
+		Tools: []agent.Tool{reader(func(v string) string { return v + strings.Repeat("x", outputBytes) })},
+		Model: scripted(t, func(req *agent.Request) agent.Reply {
+			sent, _ := json.Marshal(req.Messages)
+			cached := 0
+			for cached < min(len(sent), len(previous)) && sent[cached] == previous[cached] {
+				cached++
+			}
+			if cached < len(previous)-1 {
+				rewrites++
+			}
+			billed += float64(cached)/10 + float64(len(sent)-cached)
+			untrimmed += float64(fullSize)/10 + outputBytes
+			previous, fullSize = sent, fullSize+outputBytes
+			if req.Seq == steps {
+				return say("done")
+			}
+			return use("read", req.Seq)
+		}),
+	}
+	wantStatus(t, a.Run(t.Context(), agent.Task{Text: "x"}), agent.Completed)
+	if billed > untrimmed/2 || rewrites > steps/8 {
+		t.Errorf("billed %.2f of the untrimmed history, with %d rewrites", billed/untrimmed, rewrites)
+	}
+}
+
+func TestAnOverflowShrinksTheContextAndKeepsTheTask(t *testing.T) {
+	const limit = 12_000
+	valid := scripted(t, func(req *agent.Request) agent.Reply {
+		switch {
+		case req.Tools == nil:
+			return say("a summary")
+		case !strings.Contains(req.Messages[0].Text, "the task text"):
+			t.Errorf("the task was dropped: %.200s", req.Messages[0].Text)
+		case req.Seq < 20:
+			return use("read", req.Seq)
+		}
+		return say("done")
+	})
+	a := agent.Agent{
+		Sandbox: newSandbox(t),
+		// Every third result is larger than the whole window.
+		Tools: []agent.Tool{reader(func(v string) string { return strings.Repeat(v[:1], 3000+int(v[len(v)-1])%3/2*limit) })},
+		Model: agent.ModelFunc(func(ctx context.Context, req *agent.Request) (agent.Reply, error) {
+			if len(fmt.Sprint(req.Messages)) > limit {
+				return agent.Reply{}, &agent.ModelError{Cause: agent.CauseOverflow, Message: "too long"}
+			}
+			return valid.Stream(ctx, req)
+		}),
+	}
+	wantStatus(t, a.Run(t.Context(), agent.Task{Text: "the task text"}), agent.Completed)
+	if result := a.Run(t.Context(), agent.Task{Text: strings.Repeat("x", limit)}); result.Cause != agent.CauseOverflow {
+		t.Errorf("a task that cannot fit: got %+v", result)
+	}
+}
+
+func TestALongConversationStaysShort(t *testing.T) {
+	a := agent.Agent{Sandbox: newSandbox(t), ContextWindow: 1_000_000, Model: scripted(t, func(req *agent.Request) agent.Reply {
+		return say(req.Messages[len(req.Messages)-1].Text)
+	})}
+	var journal agent.MemoryJournal
+	for turn := range 400 {
+		text := fmt.Sprint("turn ", turn)
+		if result := a.Run(agent.WithJournal(t.Context(), &journal), agent.Task{Text: text, Turn: text}); !strings.Contains(result.Message, text) {
+			t.Fatalf("got %+v", result)
+		}
+	}
+	if len(journal.Records) > 500 {
+		t.Errorf("a run must read %d records", len(journal.Records))
+	}
+}
