@@ -1,0 +1,107 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"autoclaw/agent"
+	"autoclaw/internal/config"
+	"autoclaw/internal/hint"
+	"autoclaw/internal/hooks"
+	"autoclaw/internal/workspace"
+	"autoclaw/tools/memory"
+)
+
+const planPrompt = "Plan mode: you can read and look around, but can change and send nothing. Do not carry the task out. Your final answer is a step-by-step plan for it."
+
+// agentKey is what makes two tasks need different agents.
+type agentKey struct{ provider, model, role, skill, tools string }
+
+// agentFor returns the agent for task. Tasks that stand alone share theirs, and
+// so their prompt. A conversation's is made for each turn, since its memory changes.
+func (a *App) agentFor(task agent.Task, memoryDir string) (*agent.Agent, error) {
+	if memoryDir != "" {
+		return a.newAgent(task, memoryDir)
+	}
+	key := agentKey{task.Provider, task.Model, task.Role, task.Skill, "*"}
+	if task.Tools != nil {
+		key.tools = strings.Join(task.Tools, ",")
+	}
+	a.building.Lock()
+	defer a.building.Unlock()
+	if a.agents[key] == nil {
+		built, err := a.newAgent(task, "")
+		if err != nil {
+			return nil, err
+		}
+		a.agents[key] = built
+	}
+	return a.agents[key], nil
+}
+
+func (a *App) newAgent(task agent.Task, memoryDir string) (*agent.Agent, error) {
+	role, err := a.role(task.Role)
+	if err != nil {
+		return nil, err
+	}
+	built := &agent.Agent{
+		Sandbox: a.Sandbox,
+		Hooks:   hooks.New(a.Config.Hooks),
+		Limits:  agent.Limits{MaxSteps: int(a.Config.MaxSteps), TimeoutMs: int64(a.Config.TaskTimeoutMs)},
+	}
+	if err := a.models.attach(built, task.Provider, cmp.Or(task.Model, role.Model)); err != nil {
+		return nil, err
+	}
+	if built.Tools, err = a.Tools(memoryDir, role.Tools, task.Tools); err != nil {
+		return nil, err
+	}
+	if slices.Contains(toolNames(built.Tools), rememberTool) {
+		built.BeforeSummary = memory.Reminder
+	}
+
+	files := workspace.Load(a.Workspace(task.Role))
+	if memoryDir != "" && memoryDir != a.Workspace(task.Role) {
+		files = files.WithMemory(memoryDir)
+	}
+	sections := []string{a.Skills().Prompt(toolNames(built.Tools)), role.Instructions, files.Text}
+	if a.Options.Plan {
+		sections = append(sections, planPrompt)
+	}
+	built.System = agent.SystemPrompt(a.Sandbox.Shell(), sections...)
+	built.Briefings = append(built.Briefings, projectBriefing(files))
+	if task.Skill != "" {
+		briefing, err := a.skillBriefing(task.Skill)
+		if err != nil {
+			return nil, err
+		}
+		built.Briefings = append(built.Briefings, briefing)
+	}
+	return built, nil
+}
+
+// projectBriefing shows the AGENTS.md files of the task's folder, and reports
+// what was cut.
+func projectBriefing(user workspace.Prompt) func(*agent.Env) string {
+	var once sync.Once
+	return func(env *agent.Env) string {
+		project := user.Project(env.Sandbox.Dir(), env.Sandbox.ReadFile)
+		once.Do(func() { project.Problems = slices.Concat(user.Problems, project.Problems) })
+		for _, problem := range project.Problems {
+			env.Notify(problem)
+		}
+		return project.Text
+	}
+}
+
+func (a *App) role(name string) (config.Role, error) {
+	role, known := a.Config.Agents[name]
+	if !known && name != "" {
+		names := slices.Sorted(maps.Keys(a.Config.Agents))
+		return role, hint.Wrap(fmt.Errorf("unknown agent %q", name), "the agents setting has: %s", cmp.Or(strings.Join(names, ", "), "none"))
+	}
+	return role, nil
+}

@@ -1,0 +1,121 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"autoclaw/agent"
+	"autoclaw/internal/config"
+	"autoclaw/internal/hint"
+	"autoclaw/providers"
+)
+
+// models makes the model for each provider and name that tasks ask for.
+type models struct {
+	cfg     *config.Config
+	options Options
+
+	replay    agent.Model
+	recording *os.File
+	recorder  *providers.Recorder
+
+	mu sync.Mutex
+	// governors has one for each address, whichever models are used there.
+	governors map[string]*providers.Governor
+}
+
+func newModels(cfg *config.Config, options Options, redact func(string) string) (*models, error) {
+	m := &models{cfg: cfg, options: options, governors: map[string]*providers.Governor{}}
+	var err error
+	if options.Replay != "" {
+		if m.replay, err = providers.Replay(options.Replay); err != nil {
+			return nil, err
+		}
+	}
+	if options.Record != "" {
+		mode := os.O_TRUNC
+		if options.KeepRecording {
+			mode = os.O_APPEND
+		}
+		if m.recording, err = os.OpenFile(options.Record, os.O_WRONLY|os.O_CREATE|mode, 0o600); err != nil {
+			return nil, fmt.Errorf("--record: %w", err)
+		}
+		m.recorder = providers.NewRecorder(m.recording, redact)
+	}
+	return m, nil
+}
+
+func (m *models) close() error {
+	if m.recording == nil {
+		return nil
+	}
+	return m.recording.Close()
+}
+
+// ProviderConfig describes an endpoint's model, with the settings that apply to every model.
+func ProviderConfig(cfg *config.Config, e config.Endpoint) providers.Config {
+	described := providers.Config{
+		Provider: e.Preset.Name, BaseURL: e.BaseURL, Model: e.Model, API: providers.API(e.API),
+		APIKey: e.APIKey, KeySource: e.KeyOrigin,
+		IdleTimeout: time.Duration(cfg.ModelIdleTimeoutMs) * time.Millisecond,
+		OmitUsage:   !cfg.IncludeUsage.Or(true),
+	}
+	if retries := cfg.MaxRetries; retries != nil {
+		described.MaxRetries = cmp.Or(int(*retries), -1)
+	}
+	if price, ok := cfg.Prices[e.Model]; ok {
+		described.Price = &price
+	}
+	return described
+}
+
+func (m *models) endpoint(provider, model string) (config.Endpoint, error) {
+	e, err := m.cfg.Endpoint(provider)
+	e.Model = cmp.Or(model, e.Model)
+	return e, err
+}
+
+// attach gives a its model. Empty names mean the run's.
+func (m *models) attach(a *agent.Agent, provider, model string) error {
+	e, err := m.endpoint(provider, model)
+	if err != nil {
+		return err
+	}
+	a.Provider, a.ModelName = e.Preset.Name, e.Model
+	a.ContextWindow = cmp.Or(int(m.cfg.ContextWindow), e.ContextWindow())
+	if m.replay != nil {
+		a.Provider, a.Model = "replay", m.replay
+	} else if a.Model, err = m.connect(e); err != nil {
+		return err
+	}
+	if m.recorder != nil {
+		a.Model = m.recorder.Wrap(a.Model)
+	}
+	return nil
+}
+
+func (m *models) connect(e config.Endpoint) (agent.Model, error) {
+	if err := e.MissingKey(); err != nil {
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.governors[e.BaseURL] == nil {
+		m.governors[e.BaseURL] = providers.NewGovernor(m.options.Concurrency, m.options.RPM)
+	}
+	described := ProviderConfig(m.cfg, e)
+	described.Governor = m.governors[e.BaseURL]
+	return providers.New(described)
+}
+
+func (m *models) checkPrice(provider, model string) error {
+	e, err := m.endpoint(provider, model)
+	if err != nil || m.replay != nil || ProviderConfig(m.cfg, e).KnowsCost() {
+		return err
+	}
+	return hint.Wrap(fmt.Errorf("a cost limit is set, but the price of the model %q is not known", e.Model),
+		`add "prices": {%q: {"input": 1.25, "output": 10}} to the settings, with its dollars for a million tokens`, e.Model)
+}

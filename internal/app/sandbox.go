@@ -1,0 +1,58 @@
+package app
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"autoclaw/internal/config"
+	"autoclaw/sandbox"
+	"autoclaw/sandbox/gate"
+	"autoclaw/skills"
+)
+
+func sandboxConfig(cfg *config.Config, options Options) sandbox.Config {
+	box := sandbox.Config{
+		Dir: cfg.Dir, Home: cfg.Home,
+		Mode: sandbox.Mode(cfg.Sandbox), Backend: cfg.SandboxBackend,
+		Shell: cfg.Shell, ShellTimeout: time.Duration(cfg.ShellTimeout) * time.Millisecond,
+		Approval: options.Approval, AllowDangerous: options.AllowDangerous,
+		AllowCommands: cfg.AllowCommands, DenyCommands: cfg.DenyCommands,
+		NoNetwork: options.NoNetwork, AddDirs: options.AddDirs, AllowRead: options.AllowRead,
+		Protected:  slices.Clone(options.Protected),
+		SecretVars: config.SecretVariables(), Secrets: cfg.Secrets(),
+		Mounts: map[string]fs.FS{skills.BuiltinPrefix: skills.BuiltinFS()},
+	}
+	if options.Plan {
+		box.Mode, box.NoSends = sandbox.ReadOnly, true
+	}
+	for _, file := range []string{options.Record, options.Replay} {
+		if path, err := filepath.Abs(file); file != "" && err == nil {
+			box.Protected = append(box.Protected, path)
+		}
+	}
+	if cfg.Home != "" {
+		box.Hidden = []string{cfg.Global()}
+		box.Protected = append(box.Protected, cfg.Global())
+		box.Readable = append(skills.Folders(cfg.Home), cfg.Global("hooks"), cfg.Global("workspace"))
+	}
+	return box
+}
+
+// Gate returns the verdict that a run with these settings would give a command
+// at its start. It needs no sandbox back end.
+func Gate(cfg *config.Config, command string, allowDangerous bool) (gate.Verdict, error) {
+	described := sandboxConfig(cfg, Options{AllowDangerous: allowDangerous})
+	described.Mode, described.Backend = sandbox.FullAccess, ""
+	box, err := sandbox.New(described)
+	if err != nil {
+		return gate.Verdict{}, err
+	}
+	handle, err := box.Open(sandbox.Scope{})
+	if err != nil {
+		return gate.Verdict{}, errors.Join(err, box.Close())
+	}
+	return handle.Gate(command), errors.Join(handle.Close(), box.Close())
+}

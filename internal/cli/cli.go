@@ -1,0 +1,135 @@
+// Package cli is autoclaw's command line. It is the only package that prints,
+// handles signals or chooses an exit code.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/urfave/cli/v2"
+
+	"autoclaw/agent"
+	"autoclaw/internal/hint"
+)
+
+// version is set by the release build.
+var version = ""
+
+// Version returns the version of this binary.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok && info.Main.Version != "(devel)" && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	if version == "" {
+		return "0.1.0-dev"
+	}
+	return version
+}
+
+// commands lists every command. The first is the default.
+func commands() []*cli.Command {
+	return []*cli.Command{
+		taskCommand(),
+		gateCommand(),
+		doctorCommand(),
+		sessionCommand(),
+		initCommand(),
+	}
+}
+
+// Main runs the command in os.Args and returns its exit code.
+func Main() (code int) {
+	ctx, stop := context.WithCancelCause(context.Background())
+	defer stop(nil)
+	con := newConsole(stop)
+	defer func() {
+		if p := recover(); p != nil {
+			code = con.exit(ctx, fmt.Errorf("internal error: %v\n%s", p, debug.Stack()))
+		}
+	}()
+	defer con.watchSignals(stop)()
+	return con.exit(ctx, execute(con.in(ctx), con, os.Args[1:]))
+}
+
+func newApp(con *console) *cli.App {
+	return &cli.App{
+		Name:      "autoclaw",
+		Usage:     "runs LLM agents where nobody is watching",
+		UsageText: "autoclaw [flags] TASK...\nautoclaw COMMAND [flags] [arguments]",
+		Commands:  commands(),
+		Flags:     taskCommand().Flags,
+		Writer:    con.stdout, ErrWriter: con.stderr,
+
+		HideHelpCommand:           true,
+		DisableSliceFlagSeparator: true,
+		// Exit codes are chosen in one place, after every command has cleaned up.
+		ExitErrHandler: func(*cli.Context, error) {},
+	}
+}
+
+func execute(ctx context.Context, con *console, args []string) error {
+	app := newApp(con)
+	line, err := parse(app.Commands, args)
+	con.json = line.has("json")
+	con.owesRunEnd = con.json && line.runsTasks()
+	switch {
+	case err != nil:
+		return err
+	case line.has("version"):
+		con.stdout.println("autoclaw " + Version())
+		return nil
+	case line.has("help") && line.implied:
+		return app.RunContext(ctx, []string{app.Name, "--help"})
+	}
+	last := line.path[len(line.path)-1]
+	last.HideHelpCommand = true
+	last.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return line.usageError(err) }
+	return app.RunContext(ctx, line.ordered(app.Name))
+}
+
+// exitCode is the error of a command that has already said all that there is to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// statusCode is the one switch from a task's ending to an exit code.
+func statusCode(status agent.Status) error {
+	switch status {
+	case agent.Completed:
+		return nil
+	case agent.MaxSteps, agent.TimedOut, agent.OverBudget, agent.Stuck:
+		return exitCode(2)
+	case agent.Failed:
+		return exitCode(3)
+	case agent.Unverified:
+		return exitCode(4)
+	case agent.Blocked:
+		return exitCode(5)
+	}
+	return exitCode(1)
+}
+
+// exit reports a command's error and returns the exit code. A command that did
+// not succeed after a signal gets that signal's.
+func (con *console) exit(ctx context.Context, err error) int {
+	if err == nil {
+		if err = con.stdout.failure(); err == nil {
+			return 0
+		}
+	}
+	code, said := errors.AsType[exitCode](err)
+	if !said {
+		code = 1
+		con.stderr.println("autoclaw: " + hint.Text(err))
+		if con.owesRunEnd {
+			agent.Abort(agent.WithEvents(ctx, con.writeEvent), agent.Task{}, err)
+		}
+	}
+	if caught, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
+		return caught.code()
+	}
+	return int(code)
+}

@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"autoclaw/agent"
+)
+
+// console is the process's standard streams.
+type console struct {
+	stdout, stderr *stream
+	// json is --json. owesRunEnd is set until an event has ended the output, so
+	// that an error before the run ends it too.
+	json, owesRunEnd bool
+
+	asking  chan struct{}
+	signals signalState
+}
+
+type consoleKey struct{}
+
+// newConsole calls stop if nobody reads standard output any more.
+func newConsole(stop context.CancelCauseFunc) *console {
+	con := &console{stdout: newStream(os.Stdout), stderr: newStream(os.Stderr), asking: make(chan struct{}, 1)}
+	con.stdout.onFailure = stop
+	return con
+}
+
+func (con *console) in(ctx context.Context) context.Context {
+	return context.WithValue(ctx, consoleKey{}, con)
+}
+
+func consoleOf(c *cli.Context) *console {
+	con, _ := c.Context.Value(consoleKey{}).(*console)
+	return con
+}
+
+// attended reports whether a person can be asked.
+func (con *console) attended() bool {
+	return con.stderr.terminal && term.IsTerminal(int(os.Stdin.Fd()))
+}
+
+func (con *console) warn(text string) {
+	con.stderr.line(con.stderr.paint(yellow, "autoclaw: "+text))
+}
+
+// writeEvent prints an event as a line of JSON.
+func (con *console) writeEvent(e agent.Event) {
+	if _, streamed := e.Data.(agent.Text); streamed {
+		return
+	}
+	data, err := e.MarshalJSON()
+	if err != nil {
+		con.warn("an event was lost: " + err.Error())
+		return
+	}
+	con.stdout.line(escapeControls(string(data), `\u%04x`))
+}
+
+// stream is standard output or standard error. Each write is whole, and none is buffered.
+type stream struct {
+	file             *os.File
+	terminal, colour bool
+	onFailure        context.CancelCauseFunc
+
+	mu  sync.Mutex
+	err error
+}
+
+func newStream(file *os.File) *stream {
+	terminal := term.IsTerminal(int(file.Fd()))
+	return &stream{file: file, terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+// Write passes p on as it is. After a failure it drops everything.
+func (s *stream) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err != nil {
+		return 0, s.err
+	}
+	n, err := s.file.Write(p)
+	if err != nil {
+		s.err = fmt.Errorf("the output cannot be written: %w", err)
+		if s.onFailure != nil {
+			s.onFailure(s.err)
+		}
+	}
+	return n, s.err
+}
+
+func (s *stream) failure() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
+}
+
+// raw prints text that is already safe. A failure is kept for the exit code.
+func (s *stream) raw(text string) { _, _ = s.Write([]byte(text)) }
+
+// line prints text that is already safe, such as that of paint, and a line end.
+func (s *stream) line(text string) { s.raw(text + "\n") }
+
+// println prints any text, with its control characters made visible.
+func (s *stream) println(text string) { s.line(printable(text)) }
+
+// style is an SGR parameter.
+type style string
+
+const (
+	bold   style = "1"
+	dim    style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+	cyan   style = "36"
+)
+
+// paint makes text printable, and gives it a style where the stream has colour.
+func (s *stream) paint(look style, text string) string {
+	if !s.colour {
+		return printable(text)
+	}
+	return "\x1b[" + string(look) + "m" + printable(text) + "\x1b[0m"
+}
+
+// printable makes control characters visible, so that a model or a tool cannot
+// move the cursor, rewrite a prompt or set the clipboard.
+func printable(text string) string {
+	return escapeControls(strings.ToValidUTF8(strings.ReplaceAll(text, "\r\n", "\n"), "\uFFFD"), `\x%02x`)
+}
+
+func escapeControls(text, format string) string {
+	control := func(r rune) bool {
+		reorders := r >= '\u202a' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069'
+		return reorders || unicode.IsControl(r) && r != '\n' && r != '\t'
+	}
+	if !strings.ContainsFunc(text, control) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if control(r) {
+			fmt.Fprintf(&b, format, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// oneLine folds text into a line of at most limit characters.
+func oneLine(text string, limit int) string {
+	text = strings.Join(strings.Fields(text[:min(len(text), limit*8)]), " ")
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return string([]rune(text)[:limit-1]) + "…"
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"autoclaw/internal/app"
+)
+
+func doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name: "doctor", Usage: "check the settings, the model, the sandbox and the tools",
+		Flags: runFlags(), Action: runDoctor,
+	}
+}
+
+func runDoctor(c *cli.Context) error {
+	from, err := sources(c)
+	if err != nil {
+		return err
+	}
+	options, err := runOptions(c)
+	if err != nil {
+		return err
+	}
+	findings := app.Diagnose(c.Context, from, options)
+	ready := true
+	for _, finding := range findings {
+		ready = ready && (finding.OK || finding.Optional)
+	}
+	if con := consoleOf(c); con.json {
+		err = con.printJSON(struct {
+			OK      bool          `json:"ok"`
+			Version string        `json:"version"`
+			Checks  []app.Finding `json:"checks"`
+		}{ready, Version(), findings})
+	} else {
+		printFindings(con.stdout, findings, ready)
+	}
+	if err == nil && !ready {
+		return exitCode(1)
+	}
+	return err
+}
+
+func (con *console) printJSON(value any) error {
+	data, err := json.Marshal(value)
+	if err == nil {
+		con.stdout.line(escapeControls(string(data), `\u%04x`))
+	}
+	return err
+}
+
+func printFindings(out *stream, findings []app.Finding, ready bool) {
+	for _, f := range findings {
+		mark := out.paint(green, "✓")
+		if !f.OK && f.Optional {
+			mark = out.paint(dim, "-")
+		} else if !f.OK {
+			mark = out.paint(red, "✗")
+		}
+		out.line(mark + printable(fmt.Sprintf(" %-11s %s", f.Name, strings.ReplaceAll(f.Detail, "\n", "\n"+strings.Repeat(" ", 14)))))
+		if f.Remedy != "" {
+			out.line(out.paint(dim, fmt.Sprintf("  %-11s hint: %s", "", f.Remedy)))
+		}
+	}
+	if ready {
+		out.line("\nReady.")
+	} else {
+		out.line("\nNot ready.")
+	}
+}

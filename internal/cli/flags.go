@@ -1,0 +1,223 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"autoclaw/agent"
+	"autoclaw/internal/app"
+	"autoclaw/internal/config"
+	"autoclaw/internal/hint"
+	"autoclaw/internal/textenc"
+	"autoclaw/sandbox"
+)
+
+func boolFlag(name, usage string, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}
+}
+
+func stringFlag(name, usage string, aliases ...string) cli.Flag {
+	return &cli.StringFlag{Name: name, Usage: usage, Aliases: aliases}
+}
+
+func versionFlag() cli.Flag { return boolFlag("version", "print the version", "V") }
+
+// projectFlags are those of every command that reads the settings.
+func projectFlags() []cli.Flag {
+	return []cli.Flag{
+		stringFlag("cwd", "work in `DIR`, and read its settings", "C"),
+		boolFlag("trust-project", "let this folder's .env and settings loosen the sandbox or choose the server"),
+	}
+}
+
+// runFlags are those of every command that runs tasks.
+func runFlags() []cli.Flag {
+	return append([]cli.Flag{
+		stringFlag("model", "use the model `NAME`", "m"),
+		stringFlag("provider", "use the provider preset `NAME`", "P"),
+		boolFlag("yes", "approve commands, writes and sends; the gate and the sandbox still apply", "y"),
+		boolFlag("accept-edits", "approve file writes, and still ask for commands"),
+		boolFlag("no-interactive", "end after the task; do not go on as a chat", "n"),
+		boolFlag("json", "print events as JSON Lines, and nothing else, on standard output"),
+		stringFlag("max-steps", "stop a task after `N` model turns (default 25)"),
+		stringFlag("timeout", "stop a task after `DURATION`, such as 90s or 10m"),
+		&cli.UintFlag{Name: "max-tokens", Usage: "stop a task after `N` tokens", DefaultText: "no limit"},
+		&cli.Float64Flag{Name: "max-cost", Usage: "stop a task after it has cost `USD`", DefaultText: "no limit"},
+		stringFlag("verify", "a task is completed only if `COMMAND` then exits 0"),
+		stringFlag("output-schema", "the final answer must match the JSON Schema in `FILE`"),
+		stringFlag("sandbox", "`MODE`: read-only, workspace-write (default), danger-full-access or best-effort"),
+		boolFlag("no-network", "cut commands and web tools off from the network"),
+		&cli.StringSliceFlag{Name: "add-dir", Usage: "let tasks write in `DIR` too", KeepSpace: true},
+		&cli.StringSliceFlag{Name: "allow-read", Usage: "open the credential file or folder `PATH`", KeepSpace: true},
+		boolFlag("allow-dangerous", "lift the gate on destructive commands"),
+		boolFlag("plan", "change and send nothing; answer with a plan"),
+		&cli.StringSliceFlag{Name: "tools", Usage: "offer only the tools `A,B`"},
+		stringFlag("skill", "load the skill `NAME` before the task"),
+		stringFlag("record", "save the model's replies in `FILE`"),
+		stringFlag("replay", "take the model's replies from `FILE`; tools run for real"),
+	}, append(projectFlags(), versionFlag())...)
+}
+
+// sources says where a command finds its settings.
+func sources(c *cli.Context) (config.Sources, error) {
+	from := config.Sources{Getenv: os.Getenv, TrustProject: c.Bool("trust-project")}
+	from.Home, _ = os.UserHomeDir() // A run needs no home folder.
+	var err error
+	if from.Dir, err = filepath.Abs(c.String("cwd")); err != nil {
+		return from, err
+	}
+	if info, err := os.Stat(from.Dir); err != nil || !info.IsDir() {
+		return from, hint.Wrap(fmt.Errorf("%s is not a folder", from.Dir), "give -C a folder that exists")
+	}
+	for _, pair := range [][2]string{{"model", "model"}, {"provider", "provider"}, {"max-steps", "maxSteps"}, {"sandbox", "sandbox"}} {
+		if c.IsSet(pair[0]) {
+			from.Flags = append(from.Flags, config.Flag{Name: "--" + pair[0], Key: pair[1], Value: c.String(pair[0])})
+		}
+	}
+	if c.IsSet("timeout") {
+		limit, err := durationFlag(c, "timeout")
+		if err != nil {
+			return from, err
+		}
+		milliseconds := (limit + time.Millisecond - 1).Milliseconds()
+		from.Flags = append(from.Flags, config.Flag{Name: "--timeout", Key: "taskTimeoutMs", Value: strconv.FormatInt(milliseconds, 10)})
+	}
+	return from, nil
+}
+
+// durationFlag reads a string flag as a duration. A bare number is refused,
+// since the settings count milliseconds and most programs count seconds.
+func durationFlag(c *cli.Context, name string) (time.Duration, error) {
+	duration, err := time.ParseDuration(c.String(name))
+	if err != nil || duration < 0 {
+		return 0, hint.Wrap(fmt.Errorf("--%s: %q is not a duration", name, c.String(name)), "give a number and its unit, such as 500ms, 90s or 10m")
+	}
+	return duration, nil
+}
+
+// loadConfig reads the settings, and warns of keys that it ignores.
+func loadConfig(c *cli.Context) (*config.Config, error) {
+	from, err := sources(c)
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := config.Load(from)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range cfg.Warnings() {
+		consoleOf(c).warn(warning)
+	}
+	return cfg, nil
+}
+
+// runOptions reads the run flags that are not settings.
+func runOptions(c *cli.Context) (options app.Options, err error) {
+	options = app.Options{
+		AllowDangerous: c.Bool("allow-dangerous"), NoNetwork: c.Bool("no-network"), Plan: c.Bool("plan"),
+		Record: c.String("record"), Replay: c.String("replay"),
+		Defaults: agent.Task{
+			Limits: agent.Limits{MaxTokens: int(c.Uint("max-tokens")), MaxCost: c.Float64("max-cost")},
+			Verify: c.String("verify"), Skill: c.String("skill"),
+		},
+	}
+	switch {
+	case c.Bool("yes"):
+		options.Approval = sandbox.ApproveAll
+	case c.Bool("accept-edits"):
+		options.Approval = sandbox.AcceptEdits
+	}
+	if !(options.Defaults.MaxCost >= 0) {
+		return options, errors.New("--max-cost must be a number of dollars, zero or more")
+	}
+	if c.IsSet("tools") {
+		names := strings.FieldsFunc(strings.Join(c.StringSlice("tools"), ","), func(r rune) bool { return r == ',' || r == ' ' })
+		options.Tools = append([]string{}, names...)
+	}
+	if options.AddDirs, err = absolute(c.StringSlice("add-dir")); err != nil {
+		return options, err
+	}
+	if options.AllowRead, err = absolute(c.StringSlice("allow-read")); err != nil {
+		return options, err
+	}
+	if path := c.String("output-schema"); path != "" {
+		options.Defaults.Schema, err = readSchema(path)
+	}
+	return options, err
+}
+
+func absolute(paths []string) (list []string, err error) {
+	for _, path := range paths {
+		// A shell does not expand the tilde in --allow-read=~/.kube.
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			home, err := os.UserHomeDir()
+			if err != nil {
+				return nil, err
+			}
+			path = filepath.Join(home, rest)
+		}
+		if path, err = filepath.Abs(path); err != nil {
+			return nil, err
+		}
+		list = append(list, path)
+	}
+	return list, nil
+}
+
+func readSchema(path string) (json.RawMessage, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("--output-schema: %w", err)
+	}
+	if data, err = textenc.Decode(path, data); err != nil {
+		return nil, err
+	}
+	var compact bytes.Buffer
+	if _, err = agent.CompileSchema(data); err == nil {
+		err = json.Compact(&compact, data)
+	}
+	if err != nil {
+		return nil, hint.Wrap(fmt.Errorf("%s: %w", path, err), "--output-schema takes a file with one JSON Schema")
+	}
+	return compact.Bytes(), nil
+}
+
+// withApp calls use with the app that the run flags describe, after adjust (if
+// not nil) has had its say, and closes it afterwards.
+func withApp(c *cli.Context, adjust func(*app.Options), use func(*app.App) error) error {
+	cfg, err := loadConfig(c)
+	if err != nil {
+		return err
+	}
+	options, err := runOptions(c)
+	if err != nil {
+		return err
+	}
+	if adjust != nil {
+		adjust(&options)
+	}
+	a, err := app.New(c.Context, cfg, options)
+	if err != nil {
+		return err
+	}
+	con := consoleOf(c)
+	if warning := a.Sandbox.Warning(); warning != "" {
+		con.warn(warning)
+	}
+	defer func() {
+		// The tasks' results stand, whatever becomes of what they shared.
+		if err := a.Close(); err != nil {
+			con.warn(err.Error())
+		}
+	}()
+	return use(a)
+}

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"autoclaw/internal/app"
+	"autoclaw/internal/hint"
+)
+
+func gateCommand() *cli.Command {
+	return &cli.Command{
+		Name: "gate", Usage: "print the gate's verdict on a command, and run nothing", ArgsUsage: "COMMAND",
+		Flags: append(projectFlags(),
+			boolFlag("allow-dangerous", "lift the built-in rules, and leave denyCommands"),
+			boolFlag("json", "print the verdict as JSON")),
+		Action: runGate,
+	}
+}
+
+func runGate(c *cli.Context) error {
+	command := strings.Join(c.Args().Slice(), " ")
+	if strings.TrimSpace(command) == "" {
+		return hint.Wrap(errors.New("no command was given"), "usage: autoclaw gate 'COMMAND'")
+	}
+	cfg, err := loadConfig(c)
+	if err != nil {
+		return err
+	}
+	verdict, err := app.Gate(cfg, command, c.Bool("allow-dangerous"))
+	if err != nil {
+		return err
+	}
+	if con := consoleOf(c); con.json {
+		err = con.printJSON(struct {
+			Allowed bool   `json:"allowed"`
+			Rule    string `json:"rule,omitempty"`
+			Reason  string `json:"reason,omitempty"`
+			Command string `json:"command,omitempty"`
+		}{!verdict.Refused, verdict.Rule, verdict.Reason, verdict.Command})
+	} else {
+		con.stdout.println(verdict.String())
+	}
+	if err == nil && verdict.Refused {
+		return exitCode(1)
+	}
+	return err
+}

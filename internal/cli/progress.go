@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"autoclaw/agent"
+)
+
+// narrator tells a person what one task is doing, on standard error.
+type narrator struct {
+	out *stream
+
+	mu sync.Mutex
+	// streamed is the text shown since the last line of another kind.
+	streamed strings.Builder
+	midLine  bool
+}
+
+func (n *narrator) show(e agent.Event) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if text, ok := e.Data.(agent.Text); ok {
+		if n.out.terminal && !text.Reasoning && e.Parent == "" {
+			n.streamed.WriteString(text.Delta)
+			n.midLine = !strings.HasSuffix(text.Delta, "\n")
+			n.out.raw(printable(text.Delta))
+		}
+		return
+	}
+	if n.midLine {
+		n.midLine = false
+		n.out.line("")
+	}
+	line := eventLine(n.out, e)
+	if line == "" {
+		return
+	}
+	if _, isCheck := e.Data.(agent.Check); !isCheck {
+		n.streamed.Reset()
+	}
+	n.out.line(line)
+}
+
+// showed reports whether text is what was last streamed.
+func (n *narrator) showed(text string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return strings.HasSuffix(strings.TrimSpace(n.streamed.String()), strings.TrimSpace(text))
+}
+
+// eventLine returns an event as a line for out, or "" for one that needs none.
+func eventLine(out *stream, e agent.Event) string {
+	var line string
+	switch data := e.Data.(type) {
+	case agent.ToolCall:
+		line = out.paint(cyan, "> "+oneLine(data.Tool, 60)) + " " + printable(argsSummary(data.Args))
+	case agent.ToolResult:
+		switch {
+		case data.Refused != "":
+			line = out.paint(yellow, "  refused: "+oneLine(data.Refused, 400))
+		case !data.OK:
+			line = out.paint(red, "  failed: "+oneLine(data.Preview, 160))
+		default:
+			line = out.paint(dim, "  "+oneLine(data.Preview, 100))
+		}
+	case agent.Retry:
+		wait := (time.Duration(data.DelayMs) * time.Millisecond).Round(100 * time.Millisecond)
+		line = out.paint(yellow, fmt.Sprintf("retrying the %s in %s (try %d): %s", data.Scope, wait, data.Attempt, oneLine(data.Reason, 200)))
+	case agent.Check:
+		if line = out.paint(green, data.Kind+" passed"); !data.OK {
+			line = out.paint(red, data.Kind+" failed: "+oneLine(data.Detail, 200))
+		}
+	case agent.Notice:
+		line = out.paint(yellow, data.Message)
+	}
+	if line != "" && e.Parent != "" {
+		line = out.paint(dim, "  | ") + line
+	}
+	return line
+}
+
+// argsSummary returns the argument that says most about a call.
+func argsSummary(args json.RawMessage) string {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(args, &fields) != nil || len(fields) == 0 {
+		return ""
+	}
+	for _, name := range []string{"command", "pattern", "path", "url", "query", "output_path", "task", "reason", "subject"} {
+		var value string
+		if json.Unmarshal(fields[name], &value) == nil && value != "" {
+			return oneLine(value, 160)
+		}
+	}
+	return oneLine(string(args), 160)
+}
+
+// endingLine sums a result up.
+func endingLine(out *stream, result agent.Result) string {
+	counts := plural(result.Steps, "step")
+	if tokens := result.Usage.TotalTokens; tokens > 0 {
+		counts += ", " + plural(tokens, "token")
+	}
+	if cost := result.Usage.Cost; cost > 0 {
+		counts += fmt.Sprintf(", $%.4f", cost)
+	}
+	if result.Status == agent.Completed {
+		return out.paint(dim, "completed ("+counts+")")
+	}
+	if result.Steps == 0 && result.Status == agent.Errored {
+		return out.paint(red, "autoclaw: "+result.Error)
+	}
+	return out.paint(red, fmt.Sprintf("autoclaw: %s (%s): %s", result.Status, counts, result.Error))
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

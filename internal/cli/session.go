@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"autoclaw/agent"
+	"autoclaw/internal/app"
+	"autoclaw/internal/config"
+	"autoclaw/internal/hint"
+	"autoclaw/internal/session"
+	"autoclaw/internal/workspace"
+)
+
+func sessionCommand() *cli.Command {
+	asJSON := []cli.Flag{boolFlag("json", "print JSON Lines")}
+	return &cli.Command{
+		Name: "session", Usage: "list, show or remove the conversations kept by --session",
+		Subcommands: []*cli.Command{
+			{Name: "list", Usage: "list the sessions", Flags: asJSON, Action: listSessions},
+			{Name: "show", Usage: "print a session's whole transcript", ArgsUsage: "NAME", Flags: asJSON, Action: showSession},
+			{Name: "remove", Usage: "delete a session", ArgsUsage: "NAME", Action: removeSession},
+		},
+	}
+}
+
+// homeOnly returns a Config that knows only where the home folder is, for
+// commands that no broken settings file should stop.
+func homeOnly(c *cli.Context) (*config.Config, error) {
+	from, err := sources(c)
+	if err == nil && from.Home == "" {
+		err = hint.Wrap(errors.New("there is no home folder"), "set HOME")
+	}
+	return &config.Config{Home: from.Home}, err
+}
+
+func listSessions(c *cli.Context) error {
+	cfg, err := homeOnly(c)
+	if err != nil {
+		return err
+	}
+	list, err := app.Sessions(cfg).List()
+	con := consoleOf(c)
+	for _, info := range list {
+		if con.json {
+			err = errors.Join(err, con.printJSON(info))
+		} else {
+			con.stdout.println(fmt.Sprintf("%-24s %s %8d KB", info.Name, info.Updated.Format(time.DateTime), (info.Bytes+1023)/1024))
+		}
+	}
+	if len(list) == 0 && err == nil {
+		con.stderr.line("There are no sessions. Start one with --session NAME.")
+	}
+	return err
+}
+
+func sessionDir(c *cli.Context) (string, error) {
+	if c.NArg() != 1 {
+		return "", hint.Wrap(errors.New("give one session's name"), "`autoclaw session list` shows them")
+	}
+	cfg, err := homeOnly(c)
+	if err != nil {
+		return "", err
+	}
+	return app.Sessions(cfg).Dir(c.Args().First())
+}
+
+func showSession(c *cli.Context) error {
+	dir, err := sessionDir(c)
+	if err != nil {
+		return err
+	}
+	records, err := session.Read(dir)
+	con := consoleOf(c)
+	for _, record := range records {
+		switch {
+		case record.Child != "":
+		case con.json && record.Message != nil:
+			err = errors.Join(err, con.printJSON(record.Message))
+		case !con.json:
+			printRecord(con.stdout, record)
+		}
+	}
+	return err
+}
+
+func printRecord(out *stream, record agent.Record) {
+	switch m := record.Message; {
+	case record.Kind == agent.RecordSnapshot:
+		out.line(out.paint(dim, "(summarised)"))
+	case record.Result != nil && record.Result.Status != agent.Completed:
+		out.line(endingLine(out, *record.Result))
+	case m == nil:
+	case m.Role == agent.RoleUser:
+		out.line("\n" + out.paint(bold, "user ("+record.Time.Local().Format(time.DateTime)+"): ") + printable(m.Text))
+	case m.Role == agent.RoleTool:
+		out.line(out.paint(dim, "  "+oneLine(m.Text, 200)))
+	default:
+		if m.Text != "" {
+			out.line(out.paint(bold, "agent: ") + printable(m.Text))
+		}
+		for _, call := range m.Calls {
+			out.line(eventLine(out, agent.Event{Data: agent.ToolCall{Tool: call.Name, Args: json.RawMessage(call.Args)}}))
+		}
+	}
+}
+
+func removeSession(c *cli.Context) error {
+	dir, err := sessionDir(c)
+	if err == nil {
+		err = session.Remove(dir)
+	}
+	if err == nil {
+		consoleOf(c).stdout.println("Removed the session " + c.Args().First() + ".")
+	}
+	return err
+}
+
+func initCommand() *cli.Command {
+	return &cli.Command{Name: "init", Usage: "write starter files in ~/.autoclaw/workspace; overwrites nothing", Action: func(c *cli.Context) error {
+		cfg, err := homeOnly(c)
+		if err != nil {
+			return err
+		}
+		starters, err := workspace.Init(cfg.Global("workspace"))
+		for _, starter := range starters {
+			verb := "wrote"
+			if starter.Existed {
+				verb = "kept "
+			}
+			consoleOf(c).stdout.println(verb + " " + starter.Path)
+		}
+		return err
+	}}
+}

@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"autoclaw/agent"
+	"autoclaw/internal/app"
+	"autoclaw/internal/hint"
+	"autoclaw/internal/session"
+	"autoclaw/internal/textenc"
+)
+
+// maxStdin bounds what --stdin adds to a task; no model reads more.
+const maxStdin = 16 << 20
+
+func taskCommand() *cli.Command {
+	return &cli.Command{
+		Name: "chat", Usage: "run a task (the default); on a terminal, go on as a chat", ArgsUsage: "[TASK...]",
+		Flags: append(runFlags(),
+			stringFlag("session", "continue the conversation `NAME`, and keep it"),
+			stringFlag("agent", "run as the role `NAME` of the agents setting"),
+			boolFlag("stdin", "append standard input to the task")),
+		Action: runTask,
+	}
+}
+
+// conversation is the task or tasks of one `autoclaw` command.
+type conversation struct {
+	con *console
+	app *app.App
+	run agent.RunFunc
+	// template has what every turn's task shares.
+	template agent.Task
+	// session is nil without --session.
+	session *session.Session
+}
+
+func runTask(c *cli.Context) error {
+	con := consoleOf(c)
+	text, err := taskText(c)
+	if err != nil {
+		return err
+	}
+	if text == "" {
+		return hint.Wrap(errors.New("no task was given"), `usage: autoclaw "TASK" -y -n, or see autoclaw --help`)
+	}
+	return withApp(c, nil, func(a *app.App) error {
+		talk := &conversation{con: con, app: a, run: a.Run, template: agent.Task{Role: c.String("agent")}}
+		ctx := c.Context
+		if c.IsSet("session") {
+			if talk.session, err = openSession(a, c.String("session")); err != nil {
+				return err
+			}
+			defer closeOrWarn(con, talk.session)
+			ctx, talk.run = agent.WithJournal(ctx, talk.session), a.Conversation(a.Workspace(talk.template.Role))
+		}
+		return statusCode(talk.once(withApprover(ctx, c), text).Status)
+	})
+}
+
+func closeOrWarn(con *console, closer io.Closer) {
+	if err := closer.Close(); err != nil {
+		con.warn(err.Error())
+	}
+}
+
+func openSession(a *app.App, name string) (*session.Session, error) {
+	dir, err := app.Sessions(a.Config).Dir(name)
+	if err != nil {
+		return nil, err
+	}
+	return session.Open(dir)
+}
+
+// once runs one task, and prints its events or its progress and answer.
+func (t *conversation) once(ctx context.Context, text string) agent.Result {
+	task := t.template
+	task.Text = text
+	if t.session != nil {
+		task.Turn = t.session.Turn(text)
+	}
+	con := t.con
+	if con.json {
+		result := t.run(agent.WithEvents(ctx, con.writeEvent), task)
+		con.owesRunEnd = false
+		if result.Status != agent.Completed {
+			con.stderr.line(endingLine(con.stderr, result))
+		}
+		return result
+	}
+	progress := &narrator{out: con.stderr}
+	result := t.run(agent.WithEvents(ctx, progress.show), task)
+	if answer := finalAnswer(result); answer != "" && (!con.stdout.terminal || !progress.showed(answer)) {
+		con.stdout.println(answer)
+	}
+	con.stderr.line(endingLine(con.stderr, result))
+	return result
+}
+
+// finalAnswer returns what belongs on standard output: nothing for a task that
+// was stopped before it answered.
+func finalAnswer(result agent.Result) string {
+	switch {
+	case result.Output != nil:
+		return string(result.Output)
+	case result.Status == agent.Completed, result.Status == agent.Unverified, result.Status == agent.Blocked:
+		return strings.TrimRight(result.Message, "\r\n")
+	}
+	return ""
+}
+
+func taskText(c *cli.Context) (string, error) {
+	text := strings.TrimSpace(strings.Join(c.Args().Slice(), " "))
+	if !c.Bool("stdin") {
+		return text, nil
+	}
+	data, err := readStdin(c.Context, maxStdin)
+	if err != nil {
+		return "", err
+	}
+	// A log or a diff can have stray bytes, which are no reason to refuse it.
+	if decoded, err := textenc.Decode("standard input", data); err == nil {
+		data = decoded
+	}
+	return strings.TrimSpace(text + "\n\n" + string(data)), nil
+}
+
+// readStdin reads standard input to its end, unless ctx ends first.
+func readStdin(ctx context.Context, limit int64) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = io.ReadAll(io.LimitReader(os.Stdin, limit+1))
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case err := <-done:
+		if int64(len(data)) > limit {
+			return nil, hint.Wrap(fmt.Errorf("standard input is larger than %d MB", limit>>20), "save it in a file, and name the file")
+		}
+		return data, err
+	}
+}
