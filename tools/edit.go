@@ -1,0 +1,164 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"autoclaw/agent"
+	"autoclaw/internal/hint"
+	"autoclaw/internal/textenc"
+	"autoclaw/sandbox"
+)
+
+type editArgs struct {
+	Path  string `json:"path"`
+	Edits []edit `json:"edits"`
+}
+
+type edit struct {
+	Old string `json:"old"`
+	New string `json:"new"`
+	All bool   `json:"all,omitempty"`
+}
+
+// EditFile returns edit_file.
+func EditFile() agent.Tool {
+	return agent.NewTool("edit_file", "Replace exact text in a file. Each old must occur once, unless all is true. Edits apply in order, all or none.",
+		func(a editArgs) sandbox.Effects { return sandbox.Effects{Writes: []string{a.Path}} }, editFile)
+}
+
+func editFile(ctx context.Context, env *agent.Env, a editArgs) (agent.Output, error) {
+	if len(a.Edits) == 0 {
+		return agent.Output{}, errors.New("the list of edits is empty")
+	}
+	replaced := 0
+	err := env.Sandbox.EditFile(a.Path, func(data []byte) ([]byte, error) {
+		return asUTF8(a.Path, data, func(text []byte) ([]byte, error) {
+			for i, e := range a.Edits {
+				edited, n, err := e.apply(text)
+				if err = errors.Join(err, ctx.Err()); err != nil {
+					return nil, fmt.Errorf("%s is unchanged: edit %d: %w", a.Path, i+1, err)
+				}
+				text, replaced = edited, replaced+n
+			}
+			return text, nil
+		})
+	})
+	if err != nil {
+		return agent.Output{}, err
+	}
+	return agent.Output{Text: fmt.Sprintf("Made %s in %s", count(replaced, "replacement"), a.Path)}, nil
+}
+
+// asUTF8 lets change work on a UTF-16 file. Any other file is changed as bytes,
+// so that text in an unknown encoding stays as it is.
+func asUTF8(name string, data []byte, change func([]byte) ([]byte, error)) ([]byte, error) {
+	if !isUTF16(data) {
+		return change(data)
+	}
+	order := unicode.LittleEndian
+	if data[0] == 0xfe {
+		order = unicode.BigEndian
+	}
+	text, err := textenc.Decode(name, data)
+	if err != nil {
+		return nil, err
+	}
+	if text, err = change(text); err != nil {
+		return nil, err
+	}
+	return unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes(text)
+}
+
+// apply returns the edited text and the number of replacements. LF in the edit
+// matches CRLF in the file, and new lines end as the line where they land does.
+func (e edit) apply(text []byte) ([]byte, int, error) {
+	if e.Old == "" {
+		return nil, 0, hint.Wrap(errors.New("old is empty"), "to add text, repeat a neighbouring line in both old and new")
+	}
+	// An edit that spells out the file's carriage returns is taken at its word.
+	literal := !bytes.Contains(text, []byte("\r\n")) || strings.Contains(e.Old, "\r") && bytes.Contains(text, []byte(e.Old))
+	plain, old, replacement := text, []byte(e.Old), []byte(e.New)
+	if !literal {
+		plain = withLF(text)
+	}
+	if !literal || !bytes.Contains(text, old) {
+		old, replacement = withLF(old), withLF(replacement)
+	}
+
+	first, matches := bytes.Index(plain, old), bytes.Count(plain, old)
+	switch {
+	case first < 0:
+		return nil, 0, notFound(plain, e.Old)
+	case !e.All && bytes.Contains(plain[first+1:], old):
+		return nil, 0, hint.Wrap(fmt.Errorf("old occurs %d times, first on line %d", max(matches, 2), lineAt(plain, first)),
+			"add surrounding text to make it unique, or set all")
+	case int64(matches)*int64(len(replacement)) > sandbox.MaxFileSize:
+		return nil, 0, fmt.Errorf("%d replacements would add more than %d MB", matches, sandbox.MaxFileSize>>20)
+	case literal:
+		return bytes.ReplaceAll(text, old, replacement), matches, nil
+	}
+	return replaceKeepingEndings(text, plain, old, replacement), matches, nil
+}
+
+func withLF(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
+
+// replaceKeepingEndings replaces in text each place where plain, which is text
+// with LF for CRLF, has old.
+func replaceKeepingEndings(text, plain, old, replacement []byte) []byte {
+	withCRLF := bytes.ReplaceAll(replacement, []byte("\n"), []byte("\r\n"))
+	out := make([]byte, 0, len(text)+len(withCRLF))
+	// A last line with no ending goes by the line before it.
+	lastBreak := bytes.LastIndexByte(text, '\n')
+	at, lineEnd := 0, -1
+	for {
+		i := bytes.Index(plain, old)
+		if i < 0 {
+			return append(out, text[at:]...)
+		}
+		start := at + spanWithCR(text[at:], i)
+		if lineEnd < start && lineEnd < lastBreak {
+			from := min(start, lastBreak)
+			lineEnd = from + bytes.IndexByte(text[from:], '\n')
+		}
+		out = append(out, text[at:start]...)
+		if lineEnd > 0 && text[lineEnd-1] == '\r' {
+			out = append(out, withCRLF...)
+		} else {
+			out = append(out, replacement...)
+		}
+		at, plain = start+spanWithCR(text[start:], len(old)), plain[i+len(old):]
+	}
+}
+
+// spanWithCR returns how many bytes of text make n bytes when CRLF counts as one.
+func spanWithCR(text []byte, n int) (size int) {
+	for n > 0 {
+		i := bytes.Index(text[size:min(size+n+1, len(text))], []byte("\r\n"))
+		if i < 0 {
+			break
+		}
+		size, n = size+i+2, n-i-1
+	}
+	return size + n
+}
+
+func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
+
+// notFound says what most likely went wrong.
+func notFound(text []byte, old string) error {
+	err := errors.New("old does not occur in the file")
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(old), "\n")
+	switch i := bytes.Index(text, []byte(strings.TrimSpace(firstLine))); {
+	case strings.Contains(old, "[REDACTED:") || strings.Contains(old, "\uFFFD"):
+		return hint.Wrap(err, "a placeholder for a secret or an unreadable byte is not in the file; match only the text beside it")
+	case i >= 0 && firstLine != "":
+		return hint.Wrap(err, "its first line is on line %d; read from there, and copy the text with its exact spacing", lineAt(text, i))
+	}
+	return hint.Wrap(err, "read the file again and copy the text exactly")
+}

@@ -1,0 +1,190 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"autoclaw/agent"
+	"autoclaw/internal/hint"
+	"autoclaw/sandbox"
+	"autoclaw/tools/internal/grep"
+	"autoclaw/tools/internal/ignore"
+)
+
+const (
+	maxResults   = 200
+	maxLineShown = 240
+)
+
+type searchArgs struct {
+	Pattern string `json:"pattern,omitempty" jsonschema:"regular expression"`
+	Glob    string `json:"glob,omitempty" jsonschema:"e.g. *.go or src/**/*.ts"`
+	Path    string `json:"path,omitempty"`
+}
+
+// SearchFiles returns search_files.
+func SearchFiles() agent.Tool {
+	return agent.NewTool("search_files", "Find lines that match pattern, or without it list files. Honours .gitignore.",
+		func(a searchArgs) sandbox.Effects { return sandbox.Effects{Reads: []string{cmp.Or(a.Path, ".")}} }, searchFiles)
+}
+
+// search is one call's work.
+type search struct {
+	box     *sandbox.Handle
+	path    string // as the model gave it
+	glob    string
+	pattern *grep.Pattern // nil lists files
+}
+
+func searchFiles(ctx context.Context, env *agent.Env, a searchArgs) (agent.Output, error) {
+	s := search{box: env.Sandbox, path: cmp.Or(a.Path, "."), glob: strings.TrimPrefix(a.Glob, "./")}
+	if !doublestar.ValidatePattern(strings.TrimPrefix(s.glob, "!")) {
+		return agent.Output{}, hint.Wrap(fmt.Errorf("the glob %q is not valid", a.Glob), "close each [ and {")
+	}
+	if a.Pattern != "" {
+		var err error
+		if s.pattern, err = grep.Compile(a.Pattern); err != nil {
+			return agent.Output{}, hint.Wrap(err, `the syntax is RE2, with no look-around; put \ before a special character`)
+		}
+	}
+	info, err := s.box.Stat(s.path)
+	if err != nil {
+		return agent.Output{}, err
+	}
+	var results []string
+	if info.IsDir() {
+		results, err = s.folder(ctx)
+	} else {
+		results, err = s.file(ctx, s.path, func() (fs.File, error) { return s.box.Open(s.path) })
+	}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return agent.Output{}, err
+	}
+	return listResults(results), nil
+}
+
+func listResults(results []string) agent.Output {
+	if len(results) == 0 {
+		return agent.Output{Text: "No matches."}
+	}
+	var text strings.Builder
+	for i, result := range results {
+		if i == maxResults || text.Len()+len(result) > pageSize {
+			fmt.Fprintf(&text, "[truncated after %d results; narrow the pattern, glob or path]", i)
+			return agent.Output{Text: text.String(), Truncated: true, Bytes: int64(text.Len())}
+		}
+		text.WriteString(result + "\n")
+	}
+	return agent.Output{Text: text.String()}
+}
+
+// folder searches files on all processors, and returns results in path order.
+// It stops once it has more than can be shown.
+func (s search) folder(ctx context.Context) (results []string, err error) {
+	tree, err := s.box.Tree(s.path)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	// A part is some files of one folder.
+	type part struct {
+		names []string
+		found chan []string
+	}
+	inOrder, todo := make(chan part, 64), make(chan part, 64)
+	var workers sync.WaitGroup
+	workers.Go(func() {
+		defer close(inOrder)
+		defer close(todo)
+		err = ignore.Walk(ctx, tree, ignore.Above(s.box.Abs(s.path), s.box.ReadFile), func(names []string) {
+			p := part{names, make(chan []string, 1)}
+			inOrder <- p
+			todo <- p
+		})
+	})
+	for range min(runtime.GOMAXPROCS(0), 8) {
+		workers.Go(func() {
+			for p := range todo {
+				p.found <- s.files(ctx, tree, p.names)
+			}
+		})
+	}
+	for p := range inOrder {
+		if found := <-p.found; len(results) <= maxResults {
+			results = append(results, found...)
+		}
+		if len(results) > maxResults {
+			cancel()
+		}
+	}
+	workers.Wait()
+	return results, err
+}
+
+func (s search) files(ctx context.Context, tree fs.FS, names []string) (results []string) {
+	for _, name := range names {
+		if len(results) > maxResults || ctx.Err() != nil {
+			break
+		}
+		if shown := path.Join(filepath.ToSlash(s.path), name); s.selects(name) || s.glob != "" && s.glob[0] != '!' && s.selects(shown) {
+			// A file that is closed or has vanished is passed over.
+			found, _ := s.file(ctx, shown, func() (fs.File, error) { return tree.Open(name) })
+			results = append(results, found...)
+		}
+	}
+	return results
+}
+
+// selects applies the glob. One with no slash matches a file's name at any depth.
+func (s search) selects(name string) bool {
+	glob, negated := strings.CutPrefix(s.glob, "!")
+	if !strings.Contains(glob, "/") {
+		name = path.Base(name)
+	}
+	return glob == "" || doublestar.MatchUnvalidated(glob, name) != negated
+}
+
+func (s search) file(ctx context.Context, name string, open func() (fs.File, error)) (results []string, err error) {
+	if s.pattern == nil {
+		return []string{name}, nil
+	}
+	file, err := open()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	err = s.pattern.Search(ctx, file, func(number int, line []byte) bool {
+		results = append(results, fmt.Sprintf("%s:%d:%s", name, number, s.excerpt(string(line))))
+		return len(results) <= maxResults
+	})
+	return results, err
+}
+
+// excerpt shortens a long line to the part around the match. It redacts first,
+// since half a secret would not be recognised later.
+func (s search) excerpt(line string) string {
+	line = s.box.Redact(line)
+	if len(line) <= maxLineShown {
+		return line
+	}
+	start := max(0, min(s.pattern.Index(line)-maxLineShown/4, len(line)-maxLineShown))
+	shown := strings.ToValidUTF8(line[start:start+maxLineShown], "")
+	if start > 0 {
+		shown = "…" + shown
+	}
+	if start+maxLineShown < len(line) {
+		shown += "…"
+	}
+	return shown
+}

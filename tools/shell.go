@@ -1,0 +1,68 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"autoclaw/agent"
+	"autoclaw/sandbox"
+)
+
+type shellArgs struct {
+	Command   string  `json:"command"`
+	TimeoutMs float64 `json:"timeout_ms,omitempty"`
+}
+
+// maxTimeoutMs keeps a huge timeout from overflowing.
+const maxTimeoutMs = 1e12
+
+// Shell returns execute_shell_command.
+func Shell() agent.Tool {
+	return agent.NewTool("execute_shell_command", "Run a command in a new shell in the task's folder, with no stdin.",
+		func(a shellArgs) sandbox.Effects { return sandbox.Effects{Command: a.Command} }, runShell)
+}
+
+func runShell(ctx context.Context, env *agent.Env, a shellArgs) (agent.Output, error) {
+	if err := checkCommand(a.Command); err != nil {
+		return agent.Output{}, err
+	}
+	timeout := time.Duration(min(max(a.TimeoutMs, 0), maxTimeoutMs) * float64(time.Millisecond))
+	exit, err := env.Sandbox.Run(ctx, sandbox.Command{Line: a.Command, Timeout: timeout})
+	var status string
+	switch {
+	case err != nil && exit.Code == 0:
+		return agent.Output{}, err // it never started
+	case err != nil:
+		status = "[interrupted before it finished]"
+	case exit.TimedOut:
+		status = "[timed out and was stopped; raise timeout_ms, or run it in the background]"
+	case exit.Code != 0 || exit.Truncated || exit.Text == "":
+		status = fmt.Sprintf("[exit code %d]", exit.Code)
+	}
+	out := commandOutput(exit.Captured, exit.Text, status, exit.Note)
+	out.ExitCode, out.Failed = &exit.Code, exit.Code != 0
+	return out, nil
+}
+
+// checkCommand keeps an empty command, which declares no effect, from starting a shell.
+func checkCommand(command string) error {
+	if strings.TrimSpace(command) == "" {
+		return errors.New("the command is empty")
+	}
+	return nil
+}
+
+// commandOutput puts each part that is not empty on a line of its own.
+func commandOutput(captured sandbox.Captured, parts ...string) agent.Output {
+	var text string
+	for _, part := range parts {
+		if part != "" && text != "" && !strings.HasSuffix(text, "\n") {
+			text += "\n"
+		}
+		text += part
+	}
+	return agent.Output{Text: text, Truncated: captured.Truncated, Bytes: captured.Bytes, File: captured.File}
+}
