@@ -1,0 +1,226 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"autoclaw/internal/hint"
+	"autoclaw/skills"
+)
+
+func skillCommand() *cli.Command {
+	flags := func(own ...cli.Flag) []cli.Flag {
+		return append(own, stringFlag("cwd", "take `DIR` as the project's folder", "C"))
+	}
+	return &cli.Command{
+		Name: "skill", Usage: "list, inspect, install, remove or pack SKILL.md packages",
+		Subcommands: []*cli.Command{
+			{Name: "list", Usage: "list the skills in force", Action: listSkills, Flags: flags(boolFlag("json", "print JSON Lines"))},
+			{
+				Name: "inspect", Usage: "show a skill's fields, files and instructions", ArgsUsage: "NAME|FOLDER",
+				Action: inspectSkill, Flags: flags(boolFlag("json", "print JSON")),
+			},
+			{
+				Name: "install", Usage: "install skills into ~/.autoclaw/skills", ArgsUsage: "FOLDER|ZIP|URL",
+				Action: installSkills, Flags: flags(
+					boolFlag("project", "install into the project's .autoclaw/skills", "p"),
+					stringFlag("name", "install only the skill `NAME` of several")),
+			},
+			{Name: "remove", Usage: "delete an installed skill", ArgsUsage: "NAME", Action: removeSkill, Flags: flags()},
+			{
+				Name: "pack", Usage: "write a skill as NAME-skill-VERSION.zip", ArgsUsage: "NAME|FOLDER",
+				Action: packSkill, Flags: flags(stringFlag("output", "write to the file or folder `PATH`", "o")),
+			},
+		},
+	}
+}
+
+// skillsInForce reads no settings, so that broken ones cannot stop it.
+func skillsInForce(c *cli.Context) (*skills.Set, error) {
+	from, err := sources(c)
+	if err != nil {
+		return nil, err
+	}
+	return skills.Discover(from.Home, from.Dir), nil
+}
+
+func skillArgument(c *cli.Context) (string, error) {
+	if c.NArg() != 1 || c.Args().First() == "" {
+		return "", hint.Wrap(fmt.Errorf("skill %s takes one argument", c.Command.Name),
+			"usage: autoclaw skill %s %s", c.Command.Name, c.Command.ArgsUsage)
+	}
+	return c.Args().First(), nil
+}
+
+// skillNamed returns the skill in force that the argument names.
+func skillNamed(c *cli.Context) (*skills.Skill, error) {
+	name, err := skillArgument(c)
+	if err != nil {
+		return nil, err
+	}
+	set, err := skillsInForce(c)
+	if err != nil {
+		return nil, err
+	}
+	return set.Find(name)
+}
+
+// skillOrFolder returns the skill in the folder that the argument names, or else
+// the skill of that name.
+func skillOrFolder(c *cli.Context) (*skills.Skill, error) {
+	arg, err := skillArgument(c)
+	if err != nil {
+		return nil, err
+	}
+	skill, err := skills.Open(arg)
+	if errors.Is(err, skills.ErrNoSkill) && filepath.Base(arg) == arg && arg != "." {
+		return skillNamed(c)
+	}
+	return skill, err
+}
+
+func listSkills(c *cli.Context) error {
+	set, err := skillsInForce(c)
+	if err != nil {
+		return err
+	}
+	con := consoleOf(c)
+	for _, s := range set.Skills {
+		if con.json {
+			err = errors.Join(err, con.printJSON(s))
+		} else {
+			con.stdout.println(fmt.Sprintf("%-22s %-8s %-8s %s", s.Name, cmp.Or(s.Version, "-"), s.Scope, s.Summary(78)))
+		}
+	}
+	for _, problem := range set.Problems {
+		con.warn("a skill was left out: " + hint.Text(problem))
+	}
+	return err
+}
+
+func inspectSkill(c *cli.Context) error {
+	s, err := skillOrFolder(c)
+	if err != nil {
+		return err
+	}
+	files, err := s.Files()
+	if err != nil {
+		return err
+	}
+	instructions, err := s.Instructions()
+	if err != nil {
+		return err
+	}
+	con := consoleOf(c)
+	if con.json {
+		return con.printJSON(struct {
+			*skills.Skill
+			Files        []string `json:"files"`
+			Instructions string   `json:"instructions"`
+		}{s, files, instructions})
+	}
+	field := func(label string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				con.stdout.println(fmt.Sprintf("%-12s %s", label+":", value))
+			}
+		}
+	}
+	field("name", s.Name)
+	field("description", s.Description)
+	field("version", s.Version)
+	field("scope", string(s.Scope))
+	field("path", s.Path)
+	field("needs tools", strings.Join(s.Tools, ", "))
+	if s.Manual {
+		field("listed", "no; it is used only by name")
+	}
+	field("shadows", s.Shadows...)
+	field("warning", s.Warnings...)
+	field("file", files...)
+	con.stdout.println("\n" + instructions)
+	return nil
+}
+
+func installSkills(c *cli.Context) error {
+	source, err := skillArgument(c)
+	if err != nil {
+		return err
+	}
+	from, err := sources(c)
+	if err != nil {
+		return err
+	}
+	base := from.Home
+	if c.Bool("project") {
+		base = from.Dir
+	} else if base == "" {
+		return hint.Wrap(errors.New("there is no home folder"), "set HOME, or install into the project with -p")
+	}
+	installed, err := skills.Installer{Folder: skills.Folder(base), Only: c.String("name")}.Install(c.Context, source)
+	if err != nil {
+		return err
+	}
+	con, set := consoleOf(c), skills.Discover(from.Home, from.Dir)
+	for _, s := range installed {
+		note := ""
+		if s.Replaced {
+			note = ", replacing the earlier copy"
+		}
+		con.stdout.println("Installed " + s.Name + " in " + s.Dir() + note + ".")
+		for _, warning := range s.Warnings {
+			con.warn(s.Name + ": " + warning)
+		}
+		if inForce, err := set.Find(s.Name); err == nil && inForce.Path != s.Path {
+			con.warn(s.Name + ": in this folder it is shadowed by " + inForce.Path)
+		}
+	}
+	return nil
+}
+
+func removeSkill(c *cli.Context) error {
+	s, err := skillNamed(c)
+	if err != nil {
+		return err
+	}
+	if err := s.Remove(); err != nil {
+		return err
+	}
+	out := consoleOf(c).stdout
+	out.println("Removed " + s.Name + " from " + s.Dir() + ".")
+	if len(s.Shadows) > 0 {
+		out.println(s.Shadows[len(s.Shadows)-1] + " is now in force.")
+	}
+	return nil
+}
+
+func packSkill(c *cli.Context) error {
+	s, err := skillOrFolder(c)
+	if err != nil {
+		return err
+	}
+	output := cmp.Or(c.String("output"), ".")
+	if info, err := os.Stat(output); err == nil && info.IsDir() || os.IsPathSeparator(output[len(output)-1]) {
+		output = filepath.Join(output, s.ArchiveName())
+	}
+	// The archive is whole before the file is touched.
+	var archive bytes.Buffer
+	if err := s.Pack(&archive); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(output), 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(output, archive.Bytes(), 0o644); err != nil {
+		return err
+	}
+	consoleOf(c).stdout.println("Packed " + s.Name + " as " + output + ".")
+	return nil
+}
