@@ -1,7 +1,6 @@
 package pdf
 
 import (
-	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
@@ -177,30 +176,23 @@ func (d *Document) conic(g *display.Gradient, reach display.Rect) ref {
 		radius = max(radius, p.Sub(g.From).Len()*1.01)
 	}
 	var mesh []byte
-	vertex := func(offset, distance float32, color [3]byte) {
+	vertex := func(offset float32, distance float64) {
 		sin, cos := math.Sincos(float64(g.Angle + 2*math.Pi*offset))
-		mesh = append(mesh, 0) // each triangle stands alone
-		for _, v := range [2]float64{sin, -cos} {
-			mesh = binary.BigEndian.AppendUint16(mesh, uint16(math.Round(32767+32767*v*float64(distance))))
-		}
-		mesh = append(mesh, color[:]...)
+		coordinate := func(v float64) int { return int(math.Round(32767 + 32767*v*distance)) }
+		const standsAlone = 0
+		mesh = words(append(mesh, standsAlone), coordinate(sin), coordinate(-cos), int(offset*65535))
 	}
 	stops := padded(g.Stops)
 	for i, to := range stops[1:] {
-		from := stops[i]
-		wedges := -floor((from.Offset - to.Offset) * wedgesPerTurn)
-		at := func(wedge, distance float32) {
-			t := wedge / wedges
-			mix := func(a, b uint8) byte { return byte(float32(a) + (float32(b)-float32(a))*t + 0.5) }
-			vertex(from.Offset+(to.Offset-from.Offset)*t, distance,
-				[3]byte{mix(from.Color.R, to.Color.R), mix(from.Color.G, to.Color.G), mix(from.Color.B, to.Color.B)})
-		}
+		from := stops[i].Offset
+		wedges := -floor((from - to.Offset) * wedgesPerTurn)
+		step := (to.Offset - from) / wedges
 		for wedge := float32(0); wedge < wedges; wedge++ {
-			at(wedge+0.5, 0)
-			at(wedge, 1)
-			at(wedge+1, 1)
+			vertex(from+step*(wedge+0.5), 0)
+			vertex(from+step*wedge, 1)
+			vertex(from+step*(wedge+1), 1)
 		}
 	}
-	return d.file.stream(fmt.Sprintf("/ShadingType 4/ColorSpace/DeviceRGB/BitsPerCoordinate 16/BitsPerComponent 8/BitsPerFlag 8/Decode[%s 0 1 0 1 0 1]",
-		numbers(g.From.X-radius, g.From.X+radius, g.From.Y-radius, g.From.Y+radius)), mesh)
+	return d.file.stream(fmt.Sprintf("/ShadingType 4/ColorSpace/DeviceRGB/BitsPerCoordinate 16/BitsPerComponent 16/BitsPerFlag 8/Decode[%s 0 1]/Function %v",
+		numbers(g.From.X-radius, g.From.X+radius, g.From.Y-radius, g.From.Y+radius), d.file.add(ramp(g.Stops))), mesh)
 }
