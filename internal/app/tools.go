@@ -10,6 +10,7 @@ import (
 
 	"autoclaw/agent"
 	"autoclaw/internal/hint"
+	"autoclaw/tools"
 	"autoclaw/tools/memory"
 )
 
@@ -23,7 +24,7 @@ func (a *App) gatherTools(ctx context.Context) ([]agent.Tool, error) {
 		roles[name] = cmp.Or(role.Description, fmt.Sprintf("%.120s", firstLine))
 	}
 	reach, err := a.integrations(ctx)
-	return slices.Concat([]agent.Tool{memory.Todos(), agent.SubagentTool(a.runSubagent, roles)}, reach), err
+	return slices.Concat(tools.Default(), []agent.Tool{memory.Todos(), agent.SubagentTool(a.runSubagent, roles)}, reach), err
 }
 
 // Tools returns the tools that --tools and each of the given lists allow. A nil
