@@ -2,10 +2,13 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
+	"errors"
 	"os"
 	"strings"
 
+	"github.com/muesli/cancelreader"
 	"github.com/urfave/cli/v2"
 
 	"autoclaw/agent"
@@ -30,18 +33,26 @@ func (con *console) approve(ctx context.Context, question agent.Approval) bool {
 		return false
 	}
 	con.stderr.raw(con.questionText(question))
-	answer := make(chan string, 1)
-	go func() {
-		text, _ := bufio.NewReaderSize(os.Stdin, 256).ReadString('\n') // The end of input is a no.
-		answer <- strings.ToLower(strings.TrimSpace(text))
-	}()
-	select {
-	case text := <-answer:
-		return text == "y" || text == "yes"
-	case <-ctx.Done():
-		con.stderr.line("")
-		return false
+	answer, _ := con.readAnswer(ctx) // No answer is a no.
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
+}
+
+// readAnswer reads a line from the terminal, and leaves no read behind if ctx ends first.
+func (con *console) readAnswer(ctx context.Context) (string, error) {
+	input, err := cancelreader.NewReader(os.Stdin)
+	if err != nil {
+		return "", err
 	}
+	defer input.Close()
+	defer context.AfterFunc(ctx, func() { input.Cancel() })()
+	// A terminal gives a line to each read, so what was typed ahead is left for the next question.
+	answer, err := bufio.NewReader(input).ReadString('\n')
+	if err != nil {
+		con.stderr.line("")
+		return "", cmp.Or(context.Cause(ctx), errors.New("the input ended"))
+	}
+	return answer, nil
 }
 
 // questionText shows all that the call will do, uncut.

@@ -35,8 +35,10 @@ func commands() []*cli.Command {
 		taskCommand(),
 		gateCommand(),
 		doctorCommand(),
+		setupCommand(),
 		sessionCommand(),
 		initCommand(),
+		completionCommand(),
 	}
 }
 
@@ -72,6 +74,12 @@ func newApp(con *console) *cli.App {
 
 func execute(ctx context.Context, con *console, args []string) error {
 	app := newApp(con)
+	if len(args) > 0 && args[0] == completeArgument {
+		for _, word := range complete(app.Commands, args[1:]) {
+			con.stdout.println(word)
+		}
+		return nil
+	}
 	line, err := parse(app.Commands, args)
 	con.json = line.has("json")
 	con.owesRunEnd = con.json && line.runsTasks()

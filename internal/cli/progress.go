@@ -13,11 +13,14 @@ import (
 // narrator tells a person what one task is doing, on standard error.
 type narrator struct {
 	out *stream
+	// unfold shows a tool's output, up to foldLines, in place of one line of it.
+	unfold bool
 
 	mu sync.Mutex
 	// streamed is the text shown since the last line of another kind.
 	streamed strings.Builder
 	midLine  bool
+	lastTool *agent.ToolResult
 }
 
 func (n *narrator) show(e agent.Event) {
@@ -36,6 +39,12 @@ func (n *narrator) show(e agent.Event) {
 		n.out.line("")
 	}
 	line := eventLine(n.out, e)
+	if result, ok := e.Data.(agent.ToolResult); ok {
+		n.lastTool = &result
+		if n.unfold && result.Refused == "" && e.Parent == "" {
+			line = folded(n.out, result)
+		}
+	}
 	if line == "" {
 		return
 	}
@@ -43,6 +52,28 @@ func (n *narrator) show(e agent.Event) {
 		n.streamed.Reset()
 	}
 	n.out.line(line)
+}
+
+// foldLines is the most lines of a tool's output that a chat shows unasked.
+const foldLines = 20
+
+func folded(out *stream, result agent.ToolResult) string {
+	lines := strings.Split(strings.TrimRight(result.Text, "\r\n"), "\n")
+	hidden := len(lines) - foldLines
+	lines = lines[:min(len(lines), foldLines)]
+	for i, line := range lines {
+		if runes := []rune(line); len(runes) > 300 {
+			line = string(runes[:300]) + "…"
+		}
+		lines[i] = "  " + strings.TrimSuffix(line, "\r")
+	}
+	if hidden > 0 {
+		lines = append(lines, fmt.Sprintf("  … %s; /view shows all", plural(hidden, "more line")))
+	}
+	if !result.OK {
+		return out.paint(red, strings.Join(lines, "\n"))
+	}
+	return out.paint(dim, strings.Join(lines, "\n"))
 }
 
 // showed reports whether text is what was last streamed.

@@ -48,20 +48,27 @@ func runTask(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if text == "" {
+	chatting := con.attended() && con.stdout.terminal && !con.json && !c.Bool("no-interactive")
+	if text == "" && !chatting {
 		return hint.Wrap(errors.New("no task was given"), `usage: autoclaw "TASK" -y -n, or see autoclaw --help`)
 	}
 	return withApp(c, nil, func(a *app.App) error {
 		talk := &conversation{con: con, app: a, run: a.Run, template: agent.Task{Role: c.String("agent")}}
-		ctx := c.Context
 		if c.IsSet("session") {
 			if talk.session, err = openSession(a, c.String("session")); err != nil {
 				return err
 			}
 			defer closeOrWarn(con, talk.session)
-			ctx, talk.run = agent.WithJournal(ctx, talk.session), a.Conversation(a.Workspace(talk.template.Role))
 		}
-		return statusCode(talk.once(withApprover(ctx, c), text).Status)
+		if talk.session != nil || chatting {
+			talk.run = a.Conversation(a.Workspace(talk.template.Role))
+		}
+		if chatting {
+			return (&chat{conversation: talk}).loop(c.Context, text)
+		}
+		task := talk.template
+		task.Text = text
+		return statusCode(talk.turn(withApprover(c.Context, c), task, &narrator{out: con.stderr}).Status)
 	})
 }
 
@@ -79,12 +86,10 @@ func openSession(a *app.App, name string) (*session.Session, error) {
 	return session.Open(dir)
 }
 
-// once runs one task, and prints its events or its progress and answer.
-func (t *conversation) once(ctx context.Context, text string) agent.Result {
-	task := t.template
-	task.Text = text
+// turn runs one task, and prints its events or its progress and answer.
+func (t *conversation) turn(ctx context.Context, task agent.Task, progress *narrator) agent.Result {
 	if t.session != nil {
-		task.Turn = t.session.Turn(text)
+		ctx, task.Turn = agent.WithJournal(ctx, t.session), t.session.Turn(task.Text)
 	}
 	con := t.con
 	if con.json {
@@ -95,7 +100,6 @@ func (t *conversation) once(ctx context.Context, text string) agent.Result {
 		}
 		return result
 	}
-	progress := &narrator{out: con.stderr}
 	result := t.run(agent.WithEvents(ctx, progress.show), task)
 	if answer := finalAnswer(result); answer != "" && (!con.stdout.terminal || !progress.showed(answer)) {
 		con.stdout.println(answer)
@@ -135,19 +139,27 @@ func taskText(c *cli.Context) (string, error) {
 // readStdin reads standard input to its end, unless ctx ends first.
 func readStdin(ctx context.Context, limit int64) ([]byte, error) {
 	var data []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
+	err := whileWaiting(ctx, func() (err error) {
 		data, err = io.ReadAll(io.LimitReader(os.Stdin, limit+1))
-		done <- err
-	}()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(data)) > limit {
+		return nil, hint.Wrap(fmt.Errorf("standard input is larger than %d MB", limit>>20), "save it in a file, and name the file")
+	}
+	return data, nil
+}
+
+// whileWaiting calls read, and leaves it behind if ctx ends first.
+func whileWaiting(ctx context.Context, read func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- read() }()
 	select {
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		return context.Cause(ctx)
 	case err := <-done:
-		if int64(len(data)) > limit {
-			return nil, hint.Wrap(fmt.Errorf("standard input is larger than %d MB", limit>>20), "save it in a file, and name the file")
-		}
-		return data, err
+		return err
 	}
 }

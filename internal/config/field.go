@@ -85,3 +85,6 @@ func secretsIn(v reflect.Value, secret bool) (found []string) {
 	}
 	return found
 }
+
+// Check returns an error if text is not a value for the setting.
+func (f Field) Check(text string) error { return newLevel("").setText(f, text, f.Key) }

@@ -160,6 +160,9 @@ func (s *Session) startSegment(first []byte) error {
 	return errors.Join(s.file.Close(), s.openLast())
 }
 
+// Clear makes the next turn start with an empty context. Read still has what came before.
+func (s *Session) Clear() error { return s.startSegment(nil) }
+
 // Sync implements agent.Journal.
 func (s *Session) Sync(context.Context) error { return s.file.Sync() }
 

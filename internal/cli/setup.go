@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"autoclaw/internal/hint"
+	"autoclaw/internal/setup"
+)
+
+func setupCommand() *cli.Command {
+	return &cli.Command{
+		Name: "setup", Usage: "choose a model and integrations, and save the settings",
+		Flags: []cli.Flag{
+			boolFlag("project", "write this folder's settings, and trust it", "p"),
+			stringFlag("cwd", "the project is in `DIR`", "C"),
+		},
+		Action: func(c *cli.Context) error {
+			con := consoleOf(c)
+			if !con.attended() {
+				return hint.Wrap(errors.New("setup asks questions, and needs a terminal"), "set OPENAI_API_KEY and the like instead; see docs/settings.md")
+			}
+			if _, err := homeOnly(c); err != nil {
+				return err
+			}
+			from, err := sources(c)
+			if err != nil {
+				return err
+			}
+			return setup.Run(c.Context, wizardTerminal{con}, from, c.Bool("project"))
+		},
+	}
+}
+
+type wizardTerminal struct{ *console }
+
+func (t wizardTerminal) Say(text string) { t.stderr.println(text) }
+
+func (t wizardTerminal) Ask(ctx context.Context, prompt string, secret bool) (string, error) {
+	if secret {
+		return t.readSecret(ctx, prompt)
+	}
+	t.stderr.raw(t.stderr.paint(bold, prompt))
+	return t.readAnswer(ctx)
+}
+
+// readSecret reads a line without echo. The prompt appears only once echo is
+// off, so that a quick paste is not shown.
+func (t wizardTerminal) readSecret(ctx context.Context, prompt string) (string, error) {
+	fd := int(os.Stdin.Fd())
+	state, err := term.MakeRaw(fd)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = term.Restore(fd, state) }()
+	var answer string
+	err = whileWaiting(ctx, func() (err error) {
+		answer, err = term.NewTerminal(rawTerminal{t.stderr}, "").ReadPassword(printable(prompt))
+		return err
+	})
+	if err != nil {
+		return "", errors.New("setup was stopped")
+	}
+	return answer, nil
+}
+
+// rawTerminal reads a byte at a time, so that what is typed ahead is left for the next question.
+type rawTerminal struct{ *stream }
+
+func (rawTerminal) Read(p []byte) (int, error) { return os.Stdin.Read(p[:1]) }
