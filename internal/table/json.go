@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tidwall/gjson"
+
 	"autoclaw/internal/hint"
 )
 
@@ -69,7 +71,13 @@ func readJSON(name, text string) ([]Row, error) {
 	return rows, errors.Join(problems...)
 }
 
-func validJSON(text string) bool { return json.Valid([]byte(text)) }
+// validJSON leaves long text to the slower checker, which limits nesting.
+func validJSON(text string) bool {
+	if len(text) < 10_000 {
+		return gjson.Valid(text)
+	}
+	return json.Valid([]byte(text))
+}
 
 // scanner is a place in a text.
 type scanner struct {

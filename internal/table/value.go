@@ -1,6 +1,7 @@
 package table
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +47,23 @@ func child(v Value, name string) (Value, bool) {
 		}
 	}
 	return nil, false
+}
+
+// JSON returns the row as an object, without the columns that have no name.
+func (r Row) JSON() json.RawMessage {
+	if _, ok := r.Value.(jsonValue); ok {
+		return json.RawMessage(r.String())
+	}
+	object := []byte{'{'}
+	for i, name := range r.Names() {
+		if cell, _ := r.Field(name); name != "" && slices.Index(r.Names(), name) == i {
+			if len(object) > 1 {
+				object = append(object, ',')
+			}
+			object = gjson.AppendJSONString(append(gjson.AppendJSONString(object, name), ':'), cell.String())
+		}
+	}
+	return append(object, '}')
 }
 
 // Text is a cell. One that holds JSON has that value's fields and items, which

@@ -1,0 +1,21 @@
+// Package batch runs a manifest of tasks so that no finished work is lost or
+// repeated, whatever stops it.
+//
+//	manifest, err := batch.ReadManifest("tasks.jsonl", data, batch.Source{})
+//	…
+//	summary, err := batch.Run(ctx, manifest, myAgent.Run, batch.Options{
+//		Results: "tasks.results.jsonl", Concurrency: 8, Resume: true,
+//	})
+//
+// A batch keeps two files. The results have a row for each task that ended. The
+// journal beside them has each task's steps, so that an unfinished task goes on
+// from its last one. Both name a task by its fingerprint, so a changed task
+// finds nothing in either and starts afresh.
+//
+// The order of writes follows from three rules:
+//
+//   - A step's intent is on disk before its effect.
+//   - What a resume must not trust is removed before any task starts, so that a
+//     second crash cannot bring it back.
+//   - The results are only ever appended to, or replaced whole.
+package batch

@@ -1,0 +1,265 @@
+package batch
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"autoclaw/agent"
+	"autoclaw/internal/hint"
+	"autoclaw/internal/table"
+	"autoclaw/internal/textenc"
+)
+
+// ReadManifest reads and checks data, the JSON Lines of the file called name.
+// If tasks are at fault, the error is a *Problems that lists them all.
+func ReadManifest(name string, data []byte, source Source) (*Manifest, error) {
+	if ext := strings.ToLower(filepath.Ext(name)); ext == ".csv" || ext == ".tsv" {
+		return nil, hint.Wrap(fmt.Errorf("%s is a table, not a manifest", name), `say what to do with each row: --task "Summarise {{column}}"`)
+	}
+	text, err := table.Decode(name, data)
+	if err != nil {
+		return nil, err
+	}
+	var problems Problems
+	objects := make([]table.Object, 0, strings.Count(text, "\n")+1)
+	for object, err := range table.Objects(name, text) {
+		if err != nil {
+			problems.add(object.Line, err)
+		} else {
+			objects = append(objects, object)
+		}
+	}
+	reader := lineReader{folder: filepath.Dir(name), defaults: source.Defaults, schemas: map[string]loadedSchema{}, nearest: map[string]string{}}
+	return assemble(name, len(objects), func(i int) (Item, error) { return reader.item(objects[i]) }, source, problems)
+}
+
+// lineReader makes tasks of a manifest's objects. Its caches are filled as the
+// manifest is checked, and only read after that.
+type lineReader struct {
+	folder   string
+	defaults agent.Task
+	schemas  map[string]loadedSchema
+	nearest  map[string]string
+}
+
+type loadedSchema struct {
+	raw json.RawMessage
+	err error
+}
+
+func manifestKeys() []string {
+	return []string{"task", "id", "maxSteps", "model", "provider", "taskTimeoutMs", "maxTokens", "maxCost",
+		"needs", "cwd", "env", "verify", "schema", "retries", "skill", "tools"}
+}
+
+func (r *lineReader) item(object table.Object) (Item, error) {
+	item := Item{Task: r.defaults, Line: object.Line}
+	var problems []error
+	seen := make([]string, 0, 16)
+	textAtFault := false
+	for key, value := range gjson.Parse(object.JSON).ForEach {
+		known, err := r.set(&item, key.Str, value)
+		switch {
+		case err != nil:
+			err = fmt.Errorf("%q %w", key.Str, err)
+			textAtFault = textAtFault || key.Str == "task"
+		case known && slices.Contains(seen, key.Str):
+			err = fmt.Errorf("%q is given twice", key.Str)
+		case known:
+			seen = append(seen, key.Str)
+		case r.nearMiss(key.Str) != "":
+			err = hint.Wrap(fmt.Errorf("unknown key %q", key.Str), "did you mean %q?", r.nearMiss(key.Str))
+			textAtFault = textAtFault || r.nearMiss(key.Str) == "task"
+		default:
+			item.Meta = append(append(append(append(item.Meta, ','), key.Raw...), ':'), value.Raw...)
+		}
+		if err != nil {
+			problems = append(problems, err)
+		}
+	}
+	if item.Meta != nil {
+		item.Meta[0] = '{'
+		item.Meta = append(item.Meta, '}')
+	}
+	if strings.TrimSpace(item.Task.Text) == "" && !textAtFault {
+		problems = append(problems, hint.Wrap(errors.New(`no "task"`), `add "task": "what to do", or make tasks of plain rows with --task`))
+	}
+	return item, errors.Join(problems...)
+}
+
+func (r *lineReader) nearMiss(key string) string {
+	near, ok := r.nearest[key]
+	if !ok {
+		near = hint.Nearest(key, manifestKeys())
+		r.nearest[key] = near
+	}
+	return near
+}
+
+// set stores the value of a key, if it is one of the manifest's own. Null leaves the default.
+func (r *lineReader) set(item *Item, key string, value gjson.Result) (known bool, err error) {
+	if value.Type == gjson.Null {
+		return slices.Contains(manifestKeys(), key), nil
+	}
+	switch task := &item.Task; key {
+	case "task":
+		task.Text, err = text(value)
+	case "id":
+		task.ID, err = name(value)
+	case "model":
+		task.Model, err = text(value)
+	case "provider":
+		task.Provider, err = text(value)
+	case "skill":
+		task.Skill, err = text(value)
+	case "cwd":
+		task.Dir, err = text(value)
+	case "verify":
+		task.Verify, err = text(value)
+	case "maxSteps":
+		task.MaxSteps, err = whole[int](value)
+	case "maxTokens":
+		task.MaxTokens, err = whole[int](value)
+	case "retries":
+		task.Retries, err = whole[int](value)
+	case "taskTimeoutMs":
+		task.TimeoutMs, err = whole[int64](value)
+	case "maxCost":
+		task.MaxCost, err = number(value)
+	case "needs":
+		item.Needs, err = names(value)
+	case "tools":
+		task.Tools, err = toolNames(value)
+	case "env":
+		task.Env, err = variables(value)
+	case "schema":
+		task.Schema, err = r.schema(value)
+	default:
+		return false, nil
+	}
+	return true, err
+}
+
+func mustBe(kind string, value gjson.Result) error {
+	return fmt.Errorf("must be %s, not %.40s", kind, strings.Join(strings.Fields(value.Raw), " "))
+}
+
+func text(value gjson.Result) (string, error) {
+	if value.Type != gjson.String {
+		return "", mustBe("a string", value)
+	}
+	return value.Str, nil
+}
+
+func name(value gjson.Result) (string, error) {
+	switch value.Type {
+	case gjson.Number:
+		return value.Raw, nil
+	case gjson.String:
+		return strings.TrimSpace(value.Str), nil
+	}
+	return "", mustBe("a string or a number", value)
+}
+
+// names reads a list, or one name alone, as PowerShell saves a list of one.
+func names(value gjson.Result) ([]string, error) {
+	list := []string{}
+	seen := map[string]bool{}
+	for _, element := range value.Array() {
+		one, err := name(element)
+		if err != nil {
+			return nil, mustBe("a list of names", value)
+		}
+		if one != "" && !seen[one] {
+			list, seen[one] = append(list, one), true
+		}
+	}
+	return list, nil
+}
+
+func toolNames(value gjson.Result) ([]string, error) {
+	if value.Type == gjson.String {
+		return strings.Fields(strings.ReplaceAll(value.Str, ",", " ")), nil
+	}
+	return names(value)
+}
+
+func number(value gjson.Result) (float64, error) {
+	written, _ := name(value)
+	n, err := strconv.ParseFloat(written, 64)
+	if err != nil || math.IsNaN(n) || n < 0 || n > 1e12 {
+		return 0, mustBe("a number from 0 to 10^12", value)
+	}
+	return n, nil
+}
+
+func whole[T int | int64](value gjson.Result) (T, error) {
+	n, err := number(value)
+	if err != nil || n != math.Trunc(n) {
+		return 0, mustBe("a whole number from 0 to 10^12", value)
+	}
+	return T(n), nil
+}
+
+func variables(value gjson.Result) (map[string]string, error) {
+	if !value.IsObject() {
+		return nil, mustBe(`an object such as {"NAME": "value"}`, value)
+	}
+	env := map[string]string{}
+	for key, setting := range value.ForEach {
+		switch {
+		case key.Str == "" || strings.ContainsAny(key.Str, "=\x00"):
+			return nil, fmt.Errorf("has %q, which cannot name a variable", key.Str)
+		case setting.Type == gjson.JSON || strings.Contains(setting.Str, "\x00"):
+			return nil, fmt.Errorf("%q %w", key.Str, mustBe("text", setting))
+		case setting.Type == gjson.String || setting.Type == gjson.Null:
+			env[key.Str] = setting.Str
+		default:
+			env[key.Str] = setting.Raw
+		}
+	}
+	return env, nil
+}
+
+func (r *lineReader) schema(value gjson.Result) (json.RawMessage, error) {
+	if !value.IsObject() && value.Type != gjson.String {
+		return nil, mustBe("a JSON Schema or the name of a file", value)
+	}
+	loaded, ok := r.schemas[value.Raw]
+	if !ok {
+		raw := []byte(value.Raw)
+		if value.Type == gjson.String {
+			raw, loaded.err = r.readSchema(value.Str)
+		}
+		if loaded.err == nil {
+			_, loaded.err = agent.CompileSchema(raw)
+		}
+		if loaded.err != nil {
+			loaded.err = fmt.Errorf("cannot be used: %w", loaded.err)
+		}
+		// Reformatting a schema does not change its tasks.
+		loaded.raw = json.RawMessage(gjson.GetBytes(raw, "@ugly").Raw)
+		r.schemas[value.Raw] = loaded
+	}
+	return loaded.raw, loaded.err
+}
+
+// readSchema looks beside the manifest, and then in the current folder.
+func (r *lineReader) readSchema(path string) ([]byte, error) {
+	data, err := os.ReadFile(filepath.Join(r.folder, path))
+	if err != nil || filepath.IsAbs(path) {
+		if data, err = os.ReadFile(path); err != nil {
+			return nil, err
+		}
+	}
+	return textenc.Decode(path, data)
+}

@@ -1,0 +1,250 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"autoclaw/agent"
+	"autoclaw/internal/hint"
+)
+
+// stopGrace is how long running tasks have to end once the context is cancelled.
+const stopGrace = 8 * time.Second
+
+// Options say how to run a manifest.
+type Options struct {
+	// Results names the results file. The journal lies beside it.
+	Results string
+	// Concurrency is the most tasks that run at once: one, if it is not set.
+	Concurrency int
+	// Resume goes on from the results and journal that are there. Otherwise they are set aside.
+	Resume bool
+	// FailFast starts nothing more once a task ends uncompleted.
+	FailFast bool
+	// Budget, if set, is the one that the context has. Nothing starts once it is spent.
+	Budget *agent.Budget
+	// OnRow, if set, is shown each new row, one at a time, with the number of
+	// tasks that will now never start because they need this one.
+	OnRow func(row Row, abandoned int)
+}
+
+// Run gives each task to run, with its journal in the context and its
+// fingerprint as its Turn. Cancelling ctx stops the tasks so that they can be
+// resumed. A task that fails is no error; one that could not be stored is.
+func Run(ctx context.Context, m *Manifest, run agent.RunFunc, options Options) (Summary, error) {
+	began := time.Now()
+	r := runner{Options: options, run: run, earlier: map[int]Row{}}
+	r.Concurrency = max(r.Concurrency, 1)
+	path, err := resolveResults(options.Results)
+	if err != nil {
+		return Summary{}, storageError(err)
+	}
+	release, err := lockResults(path)
+	if err != nil {
+		return Summary{}, storageError(err)
+	}
+	defer release()
+	p, err := newPlan(m, path, options.Resume)
+	if err != nil {
+		return Summary{}, err
+	}
+	if r.store, err = openStore(p, path, r.keep); err != nil {
+		return Summary{}, storageError(err)
+	}
+	defer r.store.close()
+	r.results = r.store.results
+
+	emit(ctx, Started{m.name, options.Results, m.Len(), r.skipped, r.Concurrency, m.shard})
+	if n := r.store.staleRows; n > 0 {
+		emit(ctx, agent.Notice{Message: fmt.Sprintf("completed rows that no longer match the manifest (%d) were moved to %s", n, path+staleSuffix)})
+	}
+	r.dispatch(ctx, newSchedule(p))
+	if err := r.store.finish(); err != nil || r.err != nil {
+		r.err = cmp.Or(r.err, err)
+	} else if r.running == 0 {
+		r.err = r.store.note(journalLine{Settled: true})
+	}
+	// The results of interrupted steps have not been synced yet.
+	r.err = cmp.Or(r.err, r.store.journal.sync())
+
+	summary := r.summary(m, time.Since(began))
+	emit(ctx, summary)
+	return summary, storageError(r.err)
+}
+
+func emit(ctx context.Context, data agent.Payload) {
+	agent.Emit(ctx, agent.Event{Time: time.Now(), Data: data})
+}
+
+func storageError(err error) error {
+	if err == nil || hint.Of(err) != "" {
+		return err
+	}
+	return hint.Wrap(fmt.Errorf("cannot store the results: %w", err), "make room there, or allow writing, and run again with --resume; or name another place with -o")
+}
+
+// runner is one call of Run. Only its own goroutine changes it.
+type runner struct {
+	Options
+	run   agent.RunFunc
+	store *store
+	// results is the store's file while tasks run. A task that outlasts the run finds it closed.
+	results *logFile
+
+	running int
+	// stopped says why nothing more starts, and err is the first failure to store something.
+	stopped string
+	err     error
+
+	tally               Tally
+	skipped, dependants int
+	// earlier has the gist of the unfinished rows that no new one has replaced.
+	earlier map[int]Row
+}
+
+// outcome is a task's ending, and whether it was stored.
+type outcome struct {
+	index int
+	row   Row
+	at    span
+	err   error
+}
+
+func (r *runner) keep(i int, row *Row) {
+	if row.Status != agent.Completed {
+		r.earlier[i] = Row{ID: row.ID, Result: agent.Result{Status: row.Status, Error: row.Reason(), Usage: row.Usage}}
+		return
+	}
+	r.skipped++
+	r.tally.Add(row)
+}
+
+// dispatch returns when no task is running and none can start.
+func (r *runner) dispatch(ctx context.Context, s *schedule) {
+	// With room for every task, one that outlasts the grace does not block for ever.
+	ended := make(chan *outcome, min(r.Concurrency, len(s.waiting)))
+	cancelled := ctx.Done()
+	var graceOver <-chan time.Time
+	for {
+		for r.running < r.Concurrency && len(ended) == 0 && s.ready() && r.mayStart(ctx) {
+			r.running++
+			job := r.prepare(s.next())
+			go func() { ended <- r.execute(ctx, job) }()
+		}
+		if r.running == 0 {
+			return
+		}
+		select {
+		case o := <-ended:
+			r.running--
+			r.settle(o, s)
+		case <-cancelled:
+			r.stopped, cancelled, graceOver = "interrupted", nil, time.After(stopGrace)
+		case <-graceOver:
+			return
+		}
+	}
+}
+
+func (r *runner) mayStart(ctx context.Context) bool {
+	if ctx.Err() != nil {
+		r.stopped = "interrupted"
+	} else if err := r.Budget.Err(); err != nil {
+		r.stop(err.Error())
+	}
+	return r.stopped == ""
+}
+
+func (r *runner) stop(reason string) { r.stopped = cmp.Or(r.stopped, reason) }
+
+// job is what a task's goroutine needs of the runner's changing state.
+type job struct {
+	index   int
+	journal taskJournal
+	// inputs has the rows of the tasks that this one needs.
+	inputs []span
+}
+
+func (r *runner) prepare(i int) *job {
+	e := &r.store.entries[i]
+	j := &job{index: i, journal: taskJournal{file: r.store.journal, task: e.fingerprint.String()}}
+	if h := r.store.histories[e.fingerprint]; h != nil {
+		j.journal.records = h.records
+		delete(r.store.histories, e.fingerprint)
+	}
+	for _, need := range e.needs {
+		j.inputs = append(j.inputs, r.store.rows[need])
+	}
+	return j
+}
+
+// execute runs a task and appends its row.
+func (r *runner) execute(ctx context.Context, j *job) *outcome {
+	item, began := r.store.item(j.index), time.Now()
+	o := &outcome{index: j.index, row: Row{
+		ID: item.Task.ID, StartedAt: began.UTC().Truncate(time.Millisecond), Fingerprint: item.Task.Turn,
+		Meta: item.Meta, Shard: r.store.placement(j.index), Version: rowVersion,
+	}}
+	for n, at := range j.inputs {
+		row, err := r.results.read(at)
+		if err != nil {
+			o.err = err
+			return o
+		}
+		item.Task.Inputs = append(item.Task.Inputs, agent.Input{ID: item.Needs[n], Answer: gjson.GetBytes(row, "message").Str})
+	}
+	o.row.Result = r.run(agent.WithJournal(ctx, &j.journal), item.Task)
+	o.row.DurationMs = time.Since(began).Milliseconds()
+	line, err := o.row.Line()
+	if err == nil {
+		o.at, err = r.results.append(line)
+	}
+	o.err = cmp.Or(j.journal.err, err)
+	return o
+}
+
+func (r *runner) settle(o *outcome, s *schedule) {
+	if o.err != nil {
+		r.err = cmp.Or(r.err, o.err)
+		r.stop("the results or the journal could not be written")
+	}
+	if o.at.length == 0 {
+		return
+	}
+	row, abandoned := &o.row, 0
+	r.store.rows[o.index] = o.at
+	delete(r.earlier, o.index)
+	r.tally.Add(row)
+	switch row.Status {
+	case agent.Completed:
+		s.completed(o.index)
+	case agent.Interrupted:
+	default:
+		abandoned = s.abandon(o.index)
+		r.dependants += abandoned
+		if row.Cause.Lasting() {
+			r.stop(row.Error)
+		} else if r.FailFast {
+			r.stop(fmt.Sprintf("%s did not complete (--fail-fast)", row.ID))
+		}
+	}
+	if r.OnRow != nil {
+		r.OnRow(*row, abandoned)
+	}
+}
+
+func (r *runner) summary(m *Manifest, took time.Duration) Summary {
+	for _, row := range r.earlier {
+		r.tally.Add(&row)
+	}
+	s := r.tally.Summary(m.Len())
+	s.Skipped, s.Dependants, s.DurationMs, s.Results = r.skipped, min(r.dependants, s.Unattempted), took.Milliseconds(), r.Results
+	if !s.OK() {
+		s.Stopped = r.stopped
+	}
+	return s
+}

@@ -1,0 +1,125 @@
+package batch
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"autoclaw/agent"
+)
+
+const (
+	// maxDistinctErrors bounds the memory for errors that are all different.
+	maxDistinctErrors = 1000
+	shownErrors       = 5
+)
+
+// Summary is how a batch stands. It is also the batch_end event.
+type Summary struct {
+	Total int `json:"total"`
+	// Counts has the rows by status, those kept from an earlier run included.
+	Counts map[agent.Status]int `json:"counts"`
+	// Skipped counts the tasks that an earlier run completed.
+	Skipped int `json:"skipped"`
+	// Unattempted counts the tasks with no row, and Dependants those among them
+	// that need a task which did not complete.
+	Unattempted int `json:"unattempted"`
+	Dependants  int `json:"dependants"`
+	// Stopped says why no more tasks were started.
+	Stopped    string       `json:"stopped,omitempty"`
+	Errors     []ErrorCount `json:"errors,omitempty"`
+	Usage      agent.Usage  `json:"usage"`
+	DurationMs int64        `json:"durationMs"`
+	Results    string       `json:"results,omitempty"`
+}
+
+// ErrorCount is one of the commonest errors, and a task that had it.
+type ErrorCount struct {
+	Error   string `json:"error"`
+	Count   int    `json:"count"`
+	Example string `json:"example"`
+}
+
+// OK reports whether every task is completed.
+func (s Summary) OK() bool { return s.Counts[agent.Completed] == s.Total }
+
+// Statuses returns the statuses that occur: completed, and then the commonest first.
+func (s Summary) Statuses() []agent.Status {
+	var statuses []agent.Status
+	if s.Counts[agent.Completed] > 0 {
+		statuses = append(statuses, agent.Completed)
+	}
+	first := len(statuses)
+	for status := range s.Counts {
+		if status != agent.Completed {
+			statuses = append(statuses, status)
+		}
+	}
+	slices.SortFunc(statuses[first:], func(a, b agent.Status) int { return cmp.Or(s.Counts[b]-s.Counts[a], cmp.Compare(a, b)) })
+	return statuses
+}
+
+// EventName implements agent.Payload.
+func (Summary) EventName() string { return "batch_end" }
+
+// Started is the batch_start event.
+type Started struct {
+	Manifest    string `json:"manifest"`
+	Results     string `json:"results"`
+	Total       int    `json:"total"`
+	Skipped     int    `json:"skipped"`
+	Concurrency int    `json:"concurrency"`
+	Shard       *Shard `json:"shard,omitempty"`
+}
+
+// EventName implements agent.Payload.
+func (Started) EventName() string { return "batch_start" }
+
+// Tally adds rows up. The zero value is ready.
+type Tally struct {
+	counts map[agent.Status]int
+	errors map[string]ErrorCount
+	usage  agent.Usage
+	rows   int
+}
+
+// Add counts a row.
+func (t *Tally) Add(row *Row) {
+	if t.counts == nil {
+		t.counts, t.errors = map[agent.Status]int{}, map[string]ErrorCount{}
+	}
+	t.rows++
+	t.counts[row.Status]++
+	t.usage.Add(row.Usage)
+	if row.Status == agent.Completed {
+		return
+	}
+	reason := row.Reason()
+	if seen, ok := t.errors[reason]; ok || len(t.errors) < maxDistinctErrors {
+		t.errors[reason] = ErrorCount{reason, seen.Count + 1, cmp.Or(seen.Example, row.ID)}
+	}
+}
+
+// Summary returns the sums for a batch of total tasks.
+func (t *Tally) Summary(total int) Summary {
+	s := Summary{Total: total, Counts: t.counts, Unattempted: total - t.rows, Usage: t.usage}
+	if s.Counts == nil {
+		s.Counts = map[agent.Status]int{}
+	}
+	for _, e := range t.errors {
+		s.Errors = append(s.Errors, e)
+	}
+	slices.SortFunc(s.Errors, func(a, b ErrorCount) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Error, b.Error)) })
+	s.Errors = s.Errors[:min(len(s.Errors), shownErrors)]
+	return s
+}
+
+// Reason says in one line why the task is not completed.
+func (r *Row) Reason() string {
+	line, _, _ := strings.Cut(strings.TrimSpace(r.Error), "\n")
+	const longest = 300
+	if len(line) > longest {
+		line = strings.ToValidUTF8(line[:longest], "") + "…"
+	}
+	return strings.Clone(cmp.Or(line, string(r.Status)))
+}

@@ -1,0 +1,91 @@
+package batch
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"autoclaw/internal/hint"
+	"autoclaw/internal/table"
+	"autoclaw/internal/template"
+)
+
+// Templates make a task of a table's row. In each, {{column}} is that column.
+type Templates struct {
+	// Task is required.
+	Task, ID, Verify, Dir string
+	// OtherShell says that Verify is for PowerShell or cmd, not bash or sh.
+	OtherShell bool
+}
+
+// ReadTable makes a task of each row of data, a CSV, TSV, JSON or JSON Lines
+// file called name, and checks them as ReadManifest does. The row is the task's Meta.
+func ReadTable(name string, data []byte, templates Templates, source Source) (*Manifest, error) {
+	fields, err := templates.parse()
+	if err != nil {
+		return nil, err
+	}
+	var options table.Options
+	for _, f := range fields {
+		options.Columns = append(options.Columns, f.template.Columns()...)
+	}
+	rows, err := table.Read(name, data, options)
+	var problems Problems
+	for _, err := range split(err) {
+		problems.add(0, err)
+	}
+	if len(rows) == 0 && err == nil {
+		return nil, hint.Wrap(fmt.Errorf("%s has no rows of data", name), "a table has a header, and a row below it for each task")
+	}
+	return assemble(name, len(rows), func(i int) (Item, error) {
+		item := Item{Task: source.Defaults, Line: rows[i].Line, Meta: rows[i].JSON()}
+		var problems []error
+		for _, f := range fields {
+			if err := f.fill(&item, rows[i]); err != nil {
+				problems = append(problems, fmt.Errorf("%s: %w", f.flag, err))
+			}
+		}
+		return item, errors.Join(problems...)
+	}, source, problems)
+}
+
+// field is one part of a task, and the template that makes it.
+type field struct {
+	flag, text string
+	mode       template.Mode
+	set        func(*Item, string)
+	template   *template.Template
+}
+
+func (t Templates) parse() ([]field, error) {
+	shell := template.Shell
+	if t.OtherShell {
+		shell = template.OtherShell
+	}
+	var fields []field
+	for i, f := range []field{
+		{flag: "--task", text: t.Task, set: func(item *Item, text string) { item.Task.Text = text }},
+		{flag: "--id", text: t.ID, set: func(item *Item, text string) { item.Task.ID = strings.TrimSpace(text) }},
+		{flag: "--verify", text: t.Verify, mode: shell, set: func(item *Item, text string) { item.Task.Verify = text }},
+		{flag: "--cwd", text: t.Dir, mode: template.Path, set: func(item *Item, text string) { item.Task.Dir = text }},
+	} {
+		if f.text == "" && i > 0 {
+			continue
+		}
+		var err error
+		if f.template, err = template.Parse(f.flag, f.text, f.mode); err != nil {
+			return nil, err
+		}
+		fields = append(fields, f)
+	}
+	return fields, nil
+}
+
+func (f field) fill(item *Item, row table.Row) error {
+	text, err := f.template.Render(row)
+	if err == nil && strings.TrimSpace(text) == "" && f.flag != "--verify" {
+		err = hint.Wrap(errors.New("it is empty for this row"), "fill in the row, or remove it")
+	}
+	f.set(item, text)
+	return err
+}
