@@ -50,6 +50,9 @@ type plan struct {
 	// kept has each task's row, if that is still true.
 	kept      []keptRow
 	histories map[fingerprint]*history
+	// rowless has the tasks that completed and lost only their rows. Their records
+	// give their results again without a step.
+	rowless map[int32]bool
 	// forget has the tasks whose records are no longer true.
 	forget      []fingerprint
 	journalSize int64
@@ -67,7 +70,7 @@ func newPlan(m *Manifest, results string, resume bool) (*plan, error) {
 	if !resume {
 		return &plan{Manifest: m}, nil
 	}
-	p := &plan{Manifest: m, resumed: true, kept: make([]keptRow, len(m.entries))}
+	p := &plan{Manifest: m, resumed: true, kept: make([]keptRow, len(m.entries)), rowless: map[int32]bool{}}
 	byFingerprint := make(map[fingerprint]int32, len(m.entries))
 	for i := range m.entries {
 		byFingerprint[m.entries[i].fingerprint] = int32(i)
@@ -123,12 +126,14 @@ func (p *plan) invalidate(damaged bool) {
 	dependants := p.dependants()
 	var again []int32
 	for i := range p.entries {
-		h := p.histories[p.entries[i].fingerprint]
-		// A task that completed and lost only its row gives its result again without running.
-		if p.done(i) || h != nil && h.completed && (damaged || !h.settled) {
+		if p.done(i) {
 			continue
 		}
-		if h != nil && h.completed {
+		if h := p.histories[p.entries[i].fingerprint]; h != nil && h.completed {
+			if damaged || !h.settled {
+				p.rowless[int32(i)] = true
+				continue
+			}
 			p.restart(int32(i))
 		}
 		if dependants[int32(i)] != nil {
@@ -152,4 +157,5 @@ func (p *plan) restart(i int32) {
 	}
 	p.kept[i] = keptRow{}
 	delete(p.histories, f)
+	delete(p.rowless, i)
 }

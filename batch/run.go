@@ -65,7 +65,7 @@ func Run(ctx context.Context, m *Manifest, run agent.RunFunc, options Options) (
 	r.dispatch(ctx, newSchedule(p))
 	if err := r.store.finish(); err != nil || r.err != nil {
 		r.err = cmp.Or(r.err, err)
-	} else if r.running == 0 {
+	} else if r.running == 0 && len(p.rowless) == 0 {
 		r.err = r.store.note(journalLine{Settled: true})
 	}
 	// The results of interrupted steps have not been synced yet.
@@ -222,6 +222,7 @@ func (r *runner) settle(o *outcome, s *schedule) {
 	switch row.Status {
 	case agent.Completed:
 		s.completed(o.index)
+		delete(r.store.rowless, int32(o.index))
 	case agent.Interrupted:
 	default:
 		abandoned = s.abandon(o.index)
