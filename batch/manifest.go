@@ -57,11 +57,11 @@ type Source struct {
 // Len returns the number of tasks.
 func (m *Manifest) Len() int { return len(m.entries) }
 
-// Items yields the tasks in order.
-func (m *Manifest) Items() iter.Seq[Item] {
-	return func(yield func(Item) bool) {
+// IDs yields the tasks' ids in order.
+func (m *Manifest) IDs() iter.Seq[string] {
+	return func(yield func(string) bool) {
 		for i := range m.entries {
-			if !yield(m.item(i)) {
+			if !yield(m.entries[i].id) {
 				return
 			}
 		}

@@ -60,7 +60,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		}
 		data.Tasks = append(data.Tasks, task)
 	}
-	for _, id := range r.Unattempted {
+	for _, id := range r.unattempted {
 		data.Tasks = append(data.Tasks, pageTask{ID: id, Status: "unattempted"})
 	}
 

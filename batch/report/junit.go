@@ -70,10 +70,10 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 		}
 		add(c, row.DurationMs)
 	}
-	for _, id := range r.Unattempted {
+	for _, id := range r.unattempted {
 		add(junitCase{Name: id, Skipped: &junitFault{Message: "not attempted"}}, 0)
 	}
-	if unnamed := r.Summary.Unattempted - len(r.Unattempted); unnamed > 0 && len(r.Gaps) == 0 {
+	if unnamed := r.Summary.Unattempted - len(r.unattempted); unnamed > 0 && len(r.Gaps) == 0 {
 		add(junitCase{Name: "tasks with no result", Skipped: &junitFault{Message: fmt.Sprintf("%d not attempted", unnamed)}}, 0)
 	}
 	for _, gap := range r.Gaps {

@@ -28,11 +28,10 @@ type Report struct {
 	Gaps []string
 	// Warnings lists the lines that could not be read.
 	Warnings []string
-	// Unattempted has the ids of the tasks with no row. Only the manifest has
-	// them, so it is for the caller to fill in.
-	Unattempted []string
 
-	paths []string
+	// unattempted has the ids of the tasks with no row, if the manifest was at hand.
+	unattempted []string
+	paths       []string
 }
 
 // OK reports whether every task is there, and completed.
@@ -40,12 +39,7 @@ func (r *Report) OK() bool { return r.Summary.OK() && len(r.Gaps) == 0 }
 
 // Load merges results files. Shards' rows go back into manifest order, and of a
 // task's rows the last counts.
-func Load(paths ...string) (*Report, error) { return load(paths, true) }
-
-// LoadShard reads one shard's results as a batch of its own.
-func LoadShard(path string) (*Report, error) { return load([]string{path}, false) }
-
-func load(paths []string, whole bool) (*Report, error) {
+func Load(paths ...string) (*Report, error) {
 	r := &Report{paths: paths}
 	var batches []*family
 	for _, path := range paths {
@@ -66,12 +60,11 @@ func load(paths []string, whole bool) (*Report, error) {
 	unattempted := 0
 	for _, f := range batches {
 		names = append(names, f.name)
+		f.rows = latest(f.rows)
 		slices.SortStableFunc(f.rows, func(a, b batch.Row) int { return a.Shard.Position - b.Shard.Position })
 		r.Rows = append(r.Rows, f.rows...)
-		if whole {
-			r.Gaps = append(r.Gaps, f.gaps()...)
-			unattempted += max(f.tasks-len(latest(f.rows)), 0)
-		}
+		r.Gaps = append(r.Gaps, f.gaps()...)
+		unattempted += max(f.tasks-len(f.rows), 0)
 	}
 	r.Title, r.Rows = strings.Join(names, ", "), latest(r.Rows)
 	var tally batch.Tally
@@ -81,6 +74,22 @@ func load(paths []string, whole bool) (*Report, error) {
 	r.Summary = tally.Summary(len(r.Rows) + unattempted)
 	r.Summary.DurationMs = busyTime(r.Rows).Milliseconds()
 	return r, nil
+}
+
+// OfRun returns the report of the run that gave summary. A shard's covers its own tasks.
+func OfRun(m *batch.Manifest, summary batch.Summary) (*Report, error) {
+	r := &Report{Title: filepath.Base(summary.Results), Summary: summary, paths: []string{summary.Results}}
+	attempted := map[string]bool{}
+	_, err := batch.ReadRows(summary.Results, func(_ int, row batch.Row) {
+		r.Rows, attempted[row.ID] = append(r.Rows, row), true
+	})
+	for id := range m.IDs() {
+		if !attempted[id] {
+			r.unattempted = append(r.unattempted, id)
+		}
+	}
+	r.Summary.DurationMs = busyTime(r.Rows).Milliseconds()
+	return r, err
 }
 
 // family is the files of one batch.

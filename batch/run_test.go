@@ -1,0 +1,320 @@
+package batch
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"autoclaw/agent"
+	"autoclaw/sandbox"
+)
+
+// world is a real agent whose model sends two letters for each task, and then answers.
+type world struct {
+	t       *testing.T
+	results string
+	agent   *agent.Agent
+
+	mu   sync.Mutex
+	sent []string
+	// onSend, if set, is called as a letter goes out.
+	onSend func(letter string)
+}
+
+func newWorld(t *testing.T) *world {
+	w := &world{t: t, results: filepath.Join(t.TempDir(), "results.jsonl")}
+	box, err := sandbox.New(sandbox.Config{Dir: t.TempDir(), Mode: sandbox.FullAccess, Approval: sandbox.ApproveAll})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = box.Close() })
+	type letter struct {
+		Name string `json:"name"`
+	}
+	send := agent.NewTool("send", "Send a letter.", func(l letter) sandbox.Effects { return sandbox.Effects{Send: l.Name} },
+		func(_ context.Context, _ *agent.Env, l letter) (agent.Output, error) {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			if w.sent = append(w.sent, l.Name); w.onSend != nil {
+				w.onSend(l.Name)
+			}
+			return agent.Output{Text: "sent " + l.Name}, nil
+		})
+	w.agent = &agent.Agent{Sandbox: box, Tools: []agent.Tool{send}, Model: agent.ModelFunc(func(_ context.Context, req *agent.Request) (agent.Reply, error) {
+		reply := agent.Message{Text: "answer of " + req.Task}
+		if req.Seq < 2 {
+			reply = agent.Message{Calls: []agent.Call{{Name: "send", Args: fmt.Sprintf(`{"name":"%s/%d"}`, req.Task, req.Seq)}}}
+		}
+		return agent.Reply{Message: reply, Finish: agent.FinishStop}, nil
+	})}
+	return w
+}
+
+// resume runs the lines, and returns the letters that went out.
+func (w *world) resume(lines ...string) string {
+	w.t.Helper()
+	w.sent = nil
+	if _, err := Run(w.t.Context(), manifestOf(w.t, lines...), w.agent.Run, Options{Results: w.results, Resume: true}); err != nil {
+		w.t.Fatal(err)
+	}
+	return strings.Join(w.sent, " ")
+}
+
+func (w *world) expect(want string, lines ...string) {
+	w.t.Helper()
+	if got := w.resume(lines...); got != want {
+		w.t.Errorf("sent %q, want %q", got, want)
+	}
+}
+
+func (w *world) expectRows(want string) {
+	w.t.Helper()
+	var rows []string
+	damaged, err := ReadRows(w.results, func(_ int, row Row) { rows = append(rows, row.ID+":"+string(row.Status)) })
+	if got := strings.Join(rows, " "); err != nil || damaged != nil || got != want {
+		w.t.Errorf("the rows are %q (%v, damaged %v), want %q", got, err, damaged, want)
+	}
+}
+
+// diskImage is the two files as a crash would leave them.
+type diskImage struct{ results, journal []byte }
+
+func (w *world) image() diskImage {
+	results, _ := os.ReadFile(w.results)
+	journal, _ := os.ReadFile(journalPath(w.results))
+	return diskImage{results, journal}
+}
+
+func (w *world) restore(image diskImage) {
+	if err := errors.Join(os.WriteFile(w.results, image.results, 0o600), os.WriteFile(journalPath(w.results), image.journal, 0o600)); err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func TestAJournalCutAnywhereResumesWithoutRepeats(t *testing.T) {
+	lines := []string{`{"id":"a","task":"x"}`, `{"id":"b","task":"x","needs":"a"}`, `{"task":"x"}`}
+	w := newWorld(t)
+	sentAt := map[string]int{}
+	w.onSend = func(letter string) { sentAt[letter] = len(w.image().journal) }
+	w.resume(lines...)
+	w.onSend = nil
+	whole, random := w.image(), rand.New(rand.NewPCG(1, 2))
+	rows := slices.Collect(bytes.Lines(whole.results))
+
+	start, ended := 0, 0
+	for line := range bytes.Lines(whole.journal) {
+		for _, cut := range []int{start, start + 1 + random.IntN(len(line)-1), start + len(line) - 1} {
+			// The last task to end has its row, or a part of it, or none.
+			results := bytes.Join(rows[:ended], nil)
+			if ended > 0 {
+				last := len(rows[ended-1])
+				results = results[:len(results)-[]int{0, random.IntN(last), last}[random.IntN(3)]]
+			}
+			journal := whole.journal[:cut:cut]
+			if random.IntN(3) == 0 {
+				journal = append(journal, "\x00\x00\x00\n{}\n"...)
+			}
+			w.restore(diskImage{results, journal})
+			var want []string
+			for _, letter := range []string{"a/0", "a/1", "b/0", "b/1", "task-3/0", "task-3/1"} {
+				if sentAt[letter] > cut {
+					want = append(want, letter)
+				}
+			}
+			w.expect(strings.Join(want, " "), lines...)
+			w.expectRows("a:completed b:completed task-3:completed")
+			if t.Failed() {
+				t.Fatalf("after a cut at byte %d of %s", cut-start, line)
+			}
+		}
+		if start += len(line); bytes.Contains(line, []byte(`"kind":"end"`)) {
+			ended++
+		}
+	}
+}
+
+func TestResumeRunsOnlyWhatChangedAndWhatNeedsIt(t *testing.T) {
+	a, b, c := `{"id":"a","task":"x"}`, `{"id":"b","task":"x","needs":"a"}`, `{"id":"c","task":"x","needs":"b"}`
+	twin, edited := `{"task":"same"}`, `{"id":"a","task":"y"}`
+	w := newWorld(t)
+	w.resume(twin, twin, a, b, c)
+	w.expect("task-1/0 task-1/1 task-7/0 task-7/1", `{"task":"new"}`, twin, twin, a, b, c, twin)
+	w.expectRows("task-1:completed task-2:completed task-3:completed a:completed b:completed c:completed task-7:completed")
+	w.expect("", `{"id":"named","task":"new"}`, a, b, c)
+
+	// A crash after the edited task completed must not bring its dependants' old work back.
+	var crash diskImage
+	w.onSend = func(letter string) {
+		if letter == "b/0" {
+			crash = w.image()
+		}
+	}
+	w.expect("a/0 a/1 b/0 b/1 c/0 c/1", edited, b, c)
+	w.restore(crash)
+	w.expect("b/1 c/0 c/1", edited, b, c)
+	if stale, _ := os.ReadFile(w.results + staleSuffix); !bytes.Contains(stale, []byte(`"named"`)) {
+		t.Errorf("the dropped rows were not kept: %s", stale)
+	}
+}
+
+func TestRemovingARowOrTheResultsRunsTasksAgain(t *testing.T) {
+	lines := []string{`{"id":"a","task":"x"}`, `{"id":"b","task":"x"}`}
+	w := newWorld(t)
+	w.resume(lines...)
+	whole := w.image()
+	w.restore(diskImage{whole.results[:len(whole.results)-9], whole.journal})
+	w.expect("", lines...) // A torn row is a crash's doing.
+	_, second, _ := bytes.Cut(whole.results, []byte("\n"))
+	w.restore(diskImage{second, whole.journal})
+	w.expect("a/0 a/1", lines...)
+	if err := os.Remove(w.results); err != nil {
+		t.Fatal(err)
+	}
+	w.expect("a/0 a/1 b/0 b/1", lines...)
+}
+
+func TestARunThatStopsBeforeARowlessTaskDoesNotDisownIt(t *testing.T) {
+	w, line := newWorld(t), `{"id":"a","task":"x"}`
+	w.resume(line)
+	journal, _, _ := bytes.Cut(w.image().journal, []byte(`{"settled"`))
+	w.restore(diskImage{nil, journal})
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Run(ctx, manifestOf(t, line), w.agent.Run, Options{Results: w.results, Resume: true}); err != nil {
+		t.Fatal(err)
+	}
+	w.expect("", line)
+	w.expectRows("a:completed")
+}
+
+func TestFilesThatCannotBeTrustedAreRefusedAndKept(t *testing.T) {
+	for want, image := range map[string]diskImage{
+		"later version":      {journal: []byte(`{"start":{"version":2}}` + "\n")},
+		"jsonl:1 was writ":   {results: []byte(`{"id":"a","status":"completed","version":2}`)},
+		"journal is damaged": {journal: []byte("{\"task\n{}\n")},
+		"not a results file": {results: []byte(`{"task":"a manifest"}`)},
+	} {
+		w := newWorld(t)
+		w.restore(image)
+		_, err := Run(t.Context(), manifestOf(t, `{"task":"x"}`), w.agent.Run, Options{Results: w.results, Resume: true})
+		if after := w.image(); err == nil || !strings.Contains(err.Error(), want) || !bytes.Equal(after.results, image.results) || !bytes.Equal(after.journal, image.journal) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestNeedsHoldAtAnyConcurrency(t *testing.T) {
+	results := filepath.Join(t.TempDir(), "results.jsonl")
+	rapid.Check(t, func(t *rapid.T) {
+		m, failing := manifestOf(t, randomTasks(t)...), fmt.Sprint(rapid.IntRange(0, 12).Draw(t, "failing"))
+		limit := rapid.IntRange(1, 4).Draw(t, "concurrency")
+		var running atomic.Int32
+		summary, err := Run(context.Background(), m, func(_ context.Context, task agent.Task) agent.Result {
+			defer running.Add(-1)
+			inputs, _ := json.Marshal(task.Inputs)
+			if int(running.Add(1)) > limit || task.ID == failing {
+				return agent.Result{Status: agent.Failed}
+			}
+			return agent.Result{Status: agent.Completed, Message: task.ID + string(inputs)}
+		}, Options{Results: results, Concurrency: limit})
+		rows := map[string]Row{}
+		var got, want []string
+		_, readErr := ReadRows(results, func(_ int, row Row) { rows[row.ID], got = row, append(got, row.ID) })
+		for i := range m.entries {
+			item := m.item(i)
+			var inputs []agent.Input
+			for _, need := range item.Needs {
+				inputs = append(inputs, agent.Input{ID: need, Answer: rows[need].Message})
+			}
+			if slices.ContainsFunc(item.Needs, func(need string) bool { return rows[need].Status != agent.Completed }) {
+				continue
+			}
+			want = append(want, item.Task.ID)
+			if shown, _ := json.Marshal(inputs); item.Task.ID != failing && rows[item.Task.ID].Message != item.Task.ID+string(shown) {
+				t.Fatalf("wrong row: %+v", rows[item.Task.ID])
+			}
+		}
+		if err != nil || readErr != nil || !slices.Equal(got, want) || summary.Dependants != m.Len()-len(want) {
+			t.Fatalf("got rows %v, want %v; %+v, %v, %v", got, want, summary, err, readErr)
+		}
+	})
+}
+
+// smallDisk holds only so many bytes, and counts its syncs.
+type smallDisk struct {
+	disk
+	room  int64
+	syncs atomic.Int32
+	gate  chan struct{}
+}
+
+func (d *smallDisk) WriteAt(p []byte, offset int64) (int, error) {
+	n, err := d.disk.WriteAt(p[:min(int64(len(p)), d.room-offset)], offset)
+	if n < len(p) {
+		err = syscall.ENOSPC
+	}
+	return n, err
+}
+
+func (d *smallDisk) Sync() error {
+	d.syncs.Add(1)
+	<-d.gate
+	return nil
+}
+
+func smallLog(t *testing.T, room int64) (*logFile, *smallDisk, string) {
+	path := filepath.Join(t.TempDir(), "log")
+	l, err := openLog(path, 0o600, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := &smallDisk{disk: l.file, room: room, gate: make(chan struct{})}
+	t.Cleanup(func() { _ = d.Close() })
+	l.file = d
+	return l, d, path
+}
+
+func TestAFullDiskLeavesNoTornLine(t *testing.T) {
+	l, _, path := smallLog(t, 12)
+	for line, fits := range map[string]bool{"fits\n": true, "does not fit at all\n": false} {
+		if _, err := l.append([]byte(line)); (err == nil) != fits {
+			t.Errorf("%q: %v", line, err)
+		}
+	}
+	if data, _ := os.ReadFile(path); string(data) != "fits\n" {
+		t.Errorf("the file has %q", data)
+	}
+}
+
+func TestTasksShareSyncs(t *testing.T) {
+	l, d, _ := smallLog(t, 1000)
+	var appended, synced sync.WaitGroup
+	for range 100 {
+		appended.Add(1)
+		synced.Go(func() {
+			_, err := l.append([]byte("x\n"))
+			appended.Done()
+			if err = errors.Join(err, l.sync()); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	appended.Wait()
+	close(d.gate)
+	if synced.Wait(); d.syncs.Load() > 2 || l.synced != 200 {
+		t.Errorf("%d syncs covered %d bytes", d.syncs.Load(), l.synced)
+	}
+}

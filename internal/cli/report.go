@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/natefinch/atomic"
+	"github.com/urfave/cli/v2"
+
+	"autoclaw/batch"
+	"autoclaw/batch/report"
+	"autoclaw/internal/hint"
+)
+
+func reportCommand() *cli.Command {
+	return &cli.Command{
+		Name: "report", Usage: "merge results files, and sum them up", ArgsUsage: "RESULTS...",
+		Flags: append([]cli.Flag{
+			stringFlag("output", "write the merged rows to `FILE`", "o"),
+			boolFlag("json", "print the summary as JSON"),
+		}, reportFlags()...),
+		Action: runReport,
+	}
+}
+
+func reportFlags() []cli.Flag {
+	return []cli.Flag{
+		stringFlag("html", "write a self-contained page with totals, a timeline and each task's steps to `FILE`"),
+		stringFlag("junit", "write JUnit XML, for CI, to `FILE`"),
+	}
+}
+
+func runReport(c *cli.Context) error {
+	con := consoleOf(c)
+	if c.NArg() == 0 {
+		return hint.Wrap(errors.New("no results file was given"), "usage: autoclaw report tasks.results.jsonl --html report.html")
+	}
+	paths := resultsFiles(c.Args().Slice())
+	for _, path := range slices.Concat(paths, []string{c.String("output")}) {
+		if err := distinctFiles(path, c.String("html"), c.String("junit")); err != nil {
+			return err
+		}
+	}
+	r, err := report.Load(paths...)
+	if err != nil {
+		return err
+	}
+	for _, warning := range slices.Concat(r.Warnings, r.Gaps) {
+		con.warn(warning)
+	}
+	if con.json {
+		err = json.NewEncoder(con.stdout).Encode(struct {
+			batch.Summary
+			Missing []string `json:"missing,omitempty"`
+		}{r.Summary, r.Gaps})
+	} else {
+		con.stdout.line(summaryText(con.stdout, r.Summary))
+	}
+	if err = errors.Join(err, writeFile(c.String("output"), r.WriteResults), writeReports(c, r)); err == nil && !r.OK() {
+		return exitCode(1)
+	}
+	return err
+}
+
+// resultsFiles expands patterns, since a container's arguments and Windows have
+// no shell to do it. It leaves out what lies beside results, which "NAME*" matches too.
+func resultsFiles(args []string) []string {
+	var paths []string
+	beside := map[string]bool{}
+	for _, arg := range args {
+		matches, _ := filepath.Glob(arg) // A name that is no pattern stands for itself.
+		if _, err := os.Stat(arg); err == nil || len(matches) == 0 {
+			matches = []string{arg}
+		}
+		for _, path := range matches {
+			paths = append(paths, path)
+			for _, file := range batch.Files(path)[1:] {
+				beside[file] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return beside[path] && filepath.Ext(path) != ".prev" })
+}
+
+// distinctFiles refuses names that would make one file overwrite another.
+func distinctFiles(paths ...string) error {
+	for i, path := range paths {
+		for _, earlier := range paths[:i] {
+			a, _ := os.Stat(earlier)
+			b, _ := os.Stat(path)
+			if path != "" && (filepath.Clean(path) == filepath.Clean(earlier) || os.SameFile(a, b)) {
+				return hint.Wrap(fmt.Errorf("writing %s would overwrite %s", path, earlier), "give each output a name of its own")
+			}
+		}
+	}
+	return nil
+}
+
+func writeReports(c *cli.Context, r *report.Report) error {
+	return errors.Join(writeFile(c.String("junit"), r.WriteJUnit), writeFile(c.String("html"), r.WriteHTML))
+}
+
+// writeFile replaces the file at path, if one is named, with what write gives.
+func writeFile(path string, write func(io.Writer) error) error {
+	if path == "" {
+		return nil
+	}
+	var content bytes.Buffer
+	if err := errors.Join(write(&content), os.MkdirAll(filepath.Dir(path), 0o777)); err != nil {
+		return err
+	}
+	// A new file has nothing to lose, and a link or a device must not be replaced.
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return os.WriteFile(path, content.Bytes(), 0o666)
+	}
+	return atomic.WriteFile(path, &content)
+}
