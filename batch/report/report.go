@@ -15,7 +15,7 @@ import (
 	"autoclaw/batch"
 )
 
-// maxMissing bounds the shards that are named as missing.
+// maxMissing bounds the gaps that are listed for one file or batch.
 const maxMissing = 100
 
 // Report is the merged rows of some results files.
@@ -24,10 +24,8 @@ type Report struct {
 	Title   string
 	Rows    []batch.Row
 	Summary batch.Summary
-	// Gaps says what is known to be absent, such as a shard's file.
+	// Gaps says what is known to be absent: a shard's file, or a row that is torn.
 	Gaps []string
-	// Warnings lists the lines that could not be read.
-	Warnings []string
 
 	// unattempted has the ids of the tasks with no row, if the manifest was at hand.
 	unattempted []string
@@ -122,8 +120,8 @@ func (r *Report) read(path string, f *family) error {
 	if err != nil {
 		return err
 	}
-	for _, line := range damaged {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%s:%d: skipped a line that is not a whole row", path, line))
+	for _, line := range damaged[:min(len(damaged), maxMissing)] {
+		r.Gaps = append(r.Gaps, fmt.Sprintf("%s:%d: skipped a line that is not a whole row", path, line))
 	}
 	// The journal is private to whoever ran the batch, and the rows stand without it.
 	extent, _ := batch.ReadJournal(path, nil)

@@ -51,8 +51,8 @@ func runReport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range slices.Concat(r.Warnings, r.Gaps) {
-		con.warn(warning)
+	for _, gap := range r.Gaps {
+		con.warn(gap)
 	}
 	if con.json {
 		err = json.NewEncoder(con.stdout).Encode(struct {
