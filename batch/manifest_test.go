@@ -81,7 +81,7 @@ func TestFingerprintsFollowWhatATaskDoes(t *testing.T) {
 		return manifestOf(t, `{"task":"t"`+fields+`}`, `{"id":"n","task":"u"}`).entries[0].fingerprint.String()
 	}
 	// Stored results depend on this value.
-	const plain = "PLAIN"
+	const plain = "7ba5c39d97f42f3e2a57ee81cc28a75c"
 	if got := of(`,"maxSteps":9,"model":"m","retries":1,"note":1`); got != plain {
 		t.Errorf("got %s", got)
 	}
