@@ -1,5 +1,7 @@
 package display
 
+import "slices"
+
 // Shape is an area: a Rect, an RRect, a Ring or a *Path. Vector back ends
 // need only its Path; the rasteriser has quicker ways for the first three.
 type Shape interface {
@@ -77,12 +79,16 @@ type Ring struct{ Outer, Inner RRect }
 // Bounds returns the outer rectangle.
 func (r Ring) Bounds() Rect { return r.Outer.Rect }
 
-// Path returns both outlines under the even-odd rule.
+// Path returns both outlines. The inner one runs the other way, so that they
+// cancel exactly where they share a pixel.
 func (r Ring) Path() *Path {
 	p := &Path{EvenOdd: true}
 	p.AddRRect(r.Outer)
 	if !r.Inner.Empty() {
+		verbs, points := len(p.Verbs), len(p.Points)
 		p.AddRRect(r.Inner)
+		slices.Reverse(p.Verbs[verbs+1 : len(p.Verbs)-1])
+		slices.Reverse(p.Points[points:])
 	}
 	return p
 }

@@ -97,7 +97,7 @@ func shaded(b css.Border, side int) css.Border {
 	case b.Style == css.BorderInset || b.Style == css.BorderOutset:
 		brightest := float32(max(b.Color.R, b.Color.G, b.Color.B))
 		dark, target := lit(side) == (b.Style == css.BorderInset), brightest
-		const step, nearlyBlack = 84, 32
+		const step, nearlyBlack, nearlyWhite = 84, 32, 235
 		if brightest <= nearlyBlack {
 			target += step
 			if !dark {
@@ -105,6 +105,8 @@ func shaded(b css.Border, side int) css.Border {
 			}
 		} else if dark {
 			target = max(brightest-step, 0)
+		} else if min(b.Color.R, b.Color.G, b.Color.B) <= nearlyWhite {
+			target = min(brightest+step, 255)
 		}
 		for _, c := range []*uint8{&b.Color.R, &b.Color.G, &b.Color.B} {
 			if brightest == 0 {
@@ -204,7 +206,9 @@ func dashedPen(b css.Border, length float32, closed bool) display.Pen {
 	dash, gap := b.Width, b.Width
 	switch {
 	case b.Style == css.BorderDotted && b.Width <= 3:
-		pen.Dashes = []float32{dash, gap}
+		// Square dots stay on whole pixels, and what is left over goes to the ends.
+		spare := math.Mod(float64(length-dash), float64(dash+gap))
+		pen.Dashes, pen.DashOffset = []float32{dash, gap}, -float32(min(math.Ceil(spare/2), 1))
 		return pen
 	case b.Style == css.BorderDashed && b.Width < 3:
 		dash, gap = 3*b.Width, 2*b.Width

@@ -100,7 +100,9 @@ func (p *painter) decorations(items []display.Item, b *layout.Box) []display.Ite
 	}
 	f := p.frameOf(b)
 	items = appendShadows(items, s.BoxShadows, f.outer, false)
-	if b != p.root {
+	if b.Kind == layout.Row && !s.BorderCollapse && s.BorderSpacing != [2]float32{} {
+		items = appendClipped(items, p.addCells(&display.Path{}, b), p.background(nil, b, f)...)
+	} else if b != p.root {
 		items = p.background(items, b, f)
 	}
 	items = appendShadows(items, s.BoxShadows, f.area(css.BoxPadding), true)
@@ -111,6 +113,19 @@ func (p *painter) decorations(items []display.Item, b *layout.Box) []display.Ite
 		return p.borderImage(items, s.BorderImage, f)
 	}
 	return p.border(items, f.outer, f.border, s.Border)
+}
+
+// addCells adds the cells of a row or a group of rows, whose background does
+// not show between them.
+func (p *painter) addCells(path *display.Path, row *layout.Box) *display.Path {
+	for i := range row.Children {
+		if child := &row.Children[i]; child.Kind == layout.Row {
+			p.addCells(path, child)
+		} else {
+			path.AddRRect(display.RRect{Rect: p.snap(child.Rect)})
+		}
+	}
+	return path
 }
 
 func appendShadows(items []display.Item, shadows []css.Shadow, box display.RRect, inner bool) []display.Item {

@@ -61,10 +61,13 @@ func (p *painter) line(items []display.Item, l textLine, away float32) []display
 	case css.DecorationDouble:
 		items = appendRule(items, rect, false, border)
 		rect.Y = p.round(l.top + away*(l.thickness+1))
-	case css.DecorationDotted:
-		rect, border.Style = p.align(rect), css.BorderDotted
-	case css.DecorationDashed:
+	case css.DecorationDotted, css.DecorationDashed:
+		rect.H = p.round(l.thickness)
+		rect.Y = float32(math.Floor(float64(l.top+l.thickness/2)) - math.Floor(float64(rect.H/2)))
 		rect, border.Style = p.align(rect), css.BorderDashed
+		if l.style == css.DecorationDotted {
+			border.Style = css.BorderDotted
+		}
 	}
 	return appendRule(items, rect, false, border)
 }
