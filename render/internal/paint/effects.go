@@ -6,6 +6,7 @@ import (
 	"autoclaw/render/internal/css"
 	"autoclaw/render/internal/display"
 	"autoclaw/render/internal/layout"
+	"autoclaw/render/internal/svgread"
 )
 
 // transform gives the group the box's transform and makes it the painter's
@@ -78,7 +79,7 @@ func clipPath(shape *css.Shape, r display.Rect) display.Shape {
 		}
 		path.AddPolygon(points...)
 	case css.ShapePath:
-		path = &display.Path{} // PARSE
+		path = svgread.ParsePath(shape.Path)
 	}
 	path.EvenOdd = shape.EvenOdd
 	return path.Transform(display.Translate(r.X, r.Y))

@@ -4,6 +4,7 @@ import (
 	"autoclaw/render/internal/css"
 	"autoclaw/render/internal/display"
 	"autoclaw/render/internal/layout"
+	"autoclaw/render/internal/svgread"
 )
 
 // image appends a picture, drawing or gradient that fills rect.
@@ -28,7 +29,7 @@ func (p *painter) image(items []display.Item, img *css.Image, rect display.Rect,
 }
 
 func (p *painter) drawing(img *css.Image, rect display.Rect) []display.Item {
-	return nil
+	return svgread.Items(img.SVG, rect, svgread.Options{Fonts: p.Fonts, Warnings: p.Warnings, Filters: filters})
 }
 
 // replaced appends the content of an <img> or an inline <svg>.
