@@ -36,6 +36,7 @@ func commands() []*cli.Command {
 		gateCommand(),
 		doctorCommand(),
 		setupCommand(),
+		skillCommand(),
 		sessionCommand(),
 		initCommand(),
 		completionCommand(),
