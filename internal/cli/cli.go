@@ -33,6 +33,8 @@ func Version() string {
 func commands() []*cli.Command {
 	return []*cli.Command{
 		taskCommand(),
+		batchCommand(),
+		reportCommand(),
 		gateCommand(),
 		doctorCommand(),
 		setupCommand(),
