@@ -23,8 +23,8 @@ type Animation struct {
 	format AnimationFormat
 	fps    int
 	work   *workspace
-	shown  bitmap          // what the frames so far leave on the screen
-	stale  image.Rectangle // where that may differ from the image last added
+	shown  bitmap            // what the frames so far leave on the screen
+	stale  []image.Rectangle // where that may differ from the image last added
 	frames []frame
 	added  int
 }
@@ -50,21 +50,38 @@ func NewAnimation(format AnimationFormat, width, height, fps int) (*Animation, e
 	return &Animation{format: format, fps: fps, work: newWorkspace(), shown: bitmap{make([]uint32, width*height), width, height}}, nil
 }
 
-// Add adds a frame, which outside changed must equal the one before.
-func (a *Animation) Add(img *image.RGBA, changed image.Rectangle) {
+// Add adds a frame, which outside the changed areas must equal the one before.
+func (a *Animation) Add(img *image.RGBA, changed []image.Rectangle) {
 	b, start := bitmapOf(img), a.added
 	a.added++
 	area := image.Rect(0, 0, b.width, b.height)
-	if len(a.frames) > 0 {
-		a.stale = a.stale.Union(changed.Intersect(area))
+	if len(a.frames) == 0 {
+		a.stale = append(a.stale, area)
+	} else {
+		a.stale = append(a.stale, changed...)
 		// Browsers slow down a GIF whose frames are shorter than two hundredths.
 		if a.format == GIF && a.ticks(a.frames[len(a.frames)-1].start, start, 100) < 2 {
 			return
 		}
-		if area, a.stale = a.difference(b, a.stale), (image.Rectangle{}); area.Empty() {
-			return
+		area = image.Rectangle{}
+		for i := range a.stale {
+			a.stale[i] = a.difference(b, a.stale[i])
+			area = area.Union(a.stale[i])
 		}
 	}
+	if !area.Empty() {
+		a.frames = append(a.frames, a.encode(b, area, start))
+	}
+	for _, area := range a.stale {
+		for y := area.Min.Y; y < area.Max.Y; y++ {
+			copy(a.shown.part(area, y), b.part(area, y))
+		}
+	}
+	a.stale = a.stale[:0]
+}
+
+// encode makes a frame of an area that holds all that is stale.
+func (a *Animation) encode(b bitmap, area image.Rectangle, start int) frame {
 	f := frame{area: area, start: start}
 	switch a.format {
 	case AnimatedWebP:
@@ -81,10 +98,7 @@ func (a *Animation) Add(img *image.RGBA, changed image.Rectangle) {
 		patch, _ := a.changes(b, f.area)
 		f.data = a.work.gifImage(patch)
 	}
-	a.frames = append(a.frames, f)
-	for y := f.area.Min.Y; y < f.area.Max.Y; y++ {
-		copy(a.shown.part(f.area, y), b.part(f.area, y))
-	}
+	return f
 }
 
 // part returns the pixels of row y that lie within area.
@@ -128,11 +142,13 @@ func (a *Animation) newPatch(area image.Rectangle) bitmap {
 // reports whether all the other pixels are opaque.
 func (a *Animation) changes(b bitmap, area image.Rectangle) (bitmap, bool) {
 	out, all := a.newPatch(area), ^uint32(0)
-	for y := range out.height {
-		row, now, before := out.row(y), b.part(area, area.Min.Y+y), a.shown.part(area, area.Min.Y+y)
-		for x := 0; x < len(now); {
-			for x += matchLen(now[x:], before[x:]); x < len(now) && now[x] != before[x]; x++ {
-				row[x], all = unpremultiply(now[x]), all&now[x]
+	for _, stale := range a.stale {
+		for y := stale.Min.Y; y < stale.Max.Y; y++ {
+			row, now, before := out.part(stale.Sub(area.Min), y-area.Min.Y), b.part(stale, y), a.shown.part(stale, y)
+			for x := 0; x < len(now); {
+				for x += matchLen(now[x:], before[x:]); x < len(now) && now[x] != before[x]; x++ {
+					row[x], all = unpremultiply(now[x]), all&now[x]
+				}
 			}
 		}
 	}

@@ -39,7 +39,7 @@ func film(background color.Color, alpha uint8) (frames []*image.RGBA) {
 func animate(format encode.AnimationFormat, fps int, frames ...*image.RGBA) []byte {
 	a := must(encode.NewAnimation(format, frames[0].Rect.Dx(), frames[0].Rect.Dy(), fps))
 	for _, img := range frames {
-		a.Add(img, img.Rect)
+		a.Add(img, []image.Rectangle{img.Rect})
 	}
 	return a.Bytes()
 }

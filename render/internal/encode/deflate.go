@@ -38,10 +38,20 @@ func (w *workspace) deflate(lines scanlines) []byte {
 	out := bitWriter{out: []byte{0x78, 0x5e}}
 	// A symbol is a byte, or a match's length above its distance.
 	symbols := w.symbols[:0]
+	checksum, repeats := adler{sum: 1}, 0
 	for y, filter := range lines.filters {
 		symbols = append(symbols, uint32(filter))
-		m.tokens = m.tokens[:0]
-		m.tokenize(y*lines.width, (y+1)*lines.width)
+		if repeats++; y == 0 || matchLen(lines.row(y), lines.row(y-1)) < lines.width {
+			repeats, checksum.row = 0, lines.sums(y)
+		}
+		checksum.addRow(filter, lines.width*depth)
+		// The tokens of a row that equals the one above serve for the next such row.
+		if repeats < 2 || slices.ContainsFunc(m.tokens, func(t token) bool { return t.length > 0 && int(t.value) > lines.width }) {
+			m.tokens = m.tokens[:0]
+			m.tokenize(y*lines.width, (y+1)*lines.width)
+		} else {
+			m.scanned = (y + 1) * lines.width
+		}
 		x := 0
 		for _, t := range m.tokens {
 			switch {
@@ -61,7 +71,7 @@ func (w *workspace) deflate(lines scanlines) []byte {
 		}
 	}
 	w.symbols = symbols
-	return binary.BigEndian.AppendUint32(out.bytes(), lines.checksum())
+	return binary.BigEndian.AppendUint32(out.bytes(), uint32(checksum.sums<<16|checksum.sum))
 }
 
 func appendMatch(symbols []uint32, length, distance int) []uint32 {
@@ -125,51 +135,58 @@ func (w *bitWriter) putBlock(symbols []uint32, last bool) {
 	w.putCode(codes[endOfBlock])
 }
 
-// checksum returns the stream's Adler-32 without spelling out its bytes.
-func (s scanlines) checksum() uint32 {
+// adler computes the stream's Adler-32 without spelling out its bytes.
+type adler struct {
+	sum, sums uint64
+	row       rowSums
+}
+
+// rowSums is the sum of a row's bytes, and the sum of that sum's running values.
+type rowSums struct{ sum, sums uint64 }
+
+func (a *adler) addRow(filter byte, size int) {
 	const modulus = 65521
-	sum, sums := uint64(1), uint64(0)
-	var rowSum, rowSums uint64
-	for y, filter := range s.filters {
-		if row := s.row(y); y == 0 || matchLen(row, s.row(y-1)) < len(row) {
-			if s.depth == 1 {
-				rowSum, rowSums = sumBytes(s.indexes[y*s.width:][:s.width])
-			} else {
-				rowSum, rowSums = sumPixels(row, s.depth)
-			}
-		}
-		sum += uint64(filter)
-		sums = (sums + sum*uint64(1+s.width*s.depth) + rowSums) % modulus
-		sum = (sum + rowSum) % modulus
-	}
-	return uint32(sums<<16 | sum)
+	a.sum += uint64(filter)
+	a.sums = (a.sums + a.sum*uint64(1+size) + a.row.sums) % modulus
+	a.sum = (a.sum + a.row.sum) % modulus
 }
 
-// sumBytes returns the sum of the bytes, and the sum of its running values.
-func sumBytes(row []byte) (sum, sums uint64) {
-	for _, b := range row {
-		sum += uint64(b)
-		sums += sum
+func (s scanlines) sums(y int) (r rowSums) {
+	add := func(b byte) {
+		r.sum += uint64(b)
+		r.sums += r.sum
 	}
-	return sum, sums
-}
-
-// sumPixels is sumBytes for the first depth channels of each pixel.
-func sumPixels(row []uint32, depth int) (sum, sums uint64) {
-	// Sixteen pixels are summed with their channels in lanes of 16 bits.
-	for chunk := range slices.Chunk(row, 16) {
-		var lanes, running uint64
-		for _, p := range chunk {
-			lanes += (uint64(p) | uint64(p)<<24) & 0x00ff00ff00ff00ff
-			running += lanes
+	if s.depth == 1 {
+		for _, b := range s.indexes[y*s.width:][:s.width] {
+			add(b)
 		}
-		if depth == 3 {
-			lanes, running = lanes<<16>>16, running<<16>>16
-		}
-		red, blue, green, alpha := lanes&0xffff, lanes>>16&0xffff, lanes>>32&0xffff, lanes>>48
-		all := running&0xffff + running>>16&0xffff + running>>32&0xffff + running>>48
-		sums += (sum*uint64(len(chunk))+all)*uint64(depth) - green - 2*blue - 3*alpha
-		sum += red + green + blue + alpha
+		return r
 	}
-	return sum, sums
+	// Sixteen pixels at a time are summed with their channels in lanes of 16 bits.
+	lanes := uint64(0x00ff00ff00ff00ff)
+	if s.depth == 3 {
+		lanes >>= 16
+	}
+	row := s.row(y)
+	for ; len(row) >= 16; row = row[16:] {
+		var sum, sums uint64
+		for i := 0; i < 16; i += 4 {
+			a, b, c, d := uint64(row[i]), uint64(row[i+1]), uint64(row[i+2]), uint64(row[i+3])
+			a = sum + (a|a<<24)&lanes
+			b = a + (b|b<<24)&lanes
+			c = b + (c|c<<24)&lanes
+			sum = c + (d|d<<24)&lanes
+			sums += a + b + c + sum
+		}
+		red, blue, green, alpha := sum&0xffff, sum>>16&0xffff, sum>>32&0xffff, sum>>48
+		all := sums&0xffff + sums>>16&0xffff + sums>>32&0xffff + sums>>48
+		r.sums += (16*r.sum+all)*uint64(s.depth) - green - 2*blue - 3*alpha
+		r.sum += red + green + blue + alpha
+	}
+	for _, p := range row {
+		for channel := range s.depth {
+			add(byte(p >> (8 * channel)))
+		}
+	}
+	return r
 }

@@ -12,15 +12,17 @@ import (
 // visibleInGIF reports whether a pixel is drawn; the format has no alpha.
 func visibleInGIF(p uint32) bool { return p>>31 == 1 }
 
-// eraseForGIF makes way for pixels of area that become transparent, which only
-// the end of the frame before can do. It returns the area that must be drawn.
+// eraseForGIF makes way for pixels that become transparent, which only the
+// end of the frame before can do. It returns the area that must then be drawn.
 func (a *Animation) eraseForGIF(b bitmap, area image.Rectangle) image.Rectangle {
 	var vanished image.Rectangle
-	for y := area.Min.Y; y < area.Max.Y; y++ {
-		before := a.shown.part(area, y)
-		for x, p := range b.part(area, y) {
-			if !visibleInGIF(p) && visibleInGIF(before[x]) {
-				vanished = vanished.Union(image.Rect(area.Min.X+x, y, area.Min.X+x+1, y+1))
+	for _, stale := range a.stale {
+		for y := stale.Min.Y; y < stale.Max.Y; y++ {
+			before := a.shown.part(stale, y)
+			for x, p := range b.part(stale, y) {
+				if !visibleInGIF(p) && visibleInGIF(before[x]) {
+					vanished = vanished.Union(image.Rect(stale.Min.X+x, y, stale.Min.X+x+1, y+1))
+				}
 			}
 		}
 	}
@@ -36,6 +38,7 @@ func (a *Animation) eraseForGIF(b bitmap, area image.Rectangle) image.Rectangle 
 	for y := last.area.Min.Y; y < last.area.Max.Y; y++ {
 		clear(a.shown.part(last.area, y))
 	}
+	a.stale = append(a.stale, last.area)
 	return area.Union(last.area)
 }
 

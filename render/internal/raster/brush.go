@@ -33,6 +33,17 @@ func (r *renderer) brush(t target, paint display.Paint) brush {
 	return brush{}
 }
 
+// opaque reports whether a paint surely lets nothing through.
+func opaque(paint display.Paint, m display.Matrix) bool {
+	switch paint := paint.(type) {
+	case display.Color:
+		return paint.A == 255
+	case *display.Gradient:
+		return gradientBrush(paint, m).opaque
+	}
+	return false
+}
+
 // axisScales returns how much m lengthens each axis.
 func axisScales(m display.Matrix) (x, y float32) {
 	return display.Point{X: m.A, Y: m.B}.Len(), display.Point{X: m.C, Y: m.D}.Len()

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"image"
 	"math"
+	"slices"
 	"sync"
 
 	"autoclaw/render/internal/display"
@@ -35,7 +36,7 @@ func Region(ctx context.Context, items []display.Item, area display.Rect, scale 
 	if float64(width)*float64(height) > maxLayerPixels {
 		return nil, ErrTooManyLayers
 	}
-	dst := newSurface(image.Rect(0, 0, width, height))
+	dst := rawSurface(image.Rect(0, 0, width, height))
 	m := display.Scale(scale, scale).Mul(display.Translate(-area.X, -area.Y))
 	if err := drawInto(ctx, dst, dst.rect, items, m); err != nil {
 		return nil, err
@@ -51,17 +52,37 @@ func Size(width, height, scale float32) (int, int) {
 // Release lets a later call reuse the memory of an image from Draw or Region.
 func Release(img *image.RGBA) { surfaceOf(img).release() }
 
+// drawInto replaces an area of dst.
 func drawInto(ctx context.Context, dst *surface, area image.Rectangle, items []display.Item, m display.Matrix) error {
 	r, ok := renderers.Get().(*renderer)
 	if !ok {
 		r = &renderer{}
 	}
 	r.ctx, r.err, r.layerPixels = ctx, nil, 0
+	if first := lastCover(items, area, m); first >= 0 {
+		items = items[first:]
+	} else {
+		for y := area.Min.Y; y < area.Max.Y; y++ {
+			clear(dst.run(area.Min.X, area.Max.X, y))
+		}
+	}
 	r.items(target{dst, clip{bounds: area}, m}, items)
 	err := r.err
 	r.ctx = nil
 	renderers.Put(r)
 	return err
+}
+
+// lastCover returns the index of the last item that hides all of area, or -1.
+func lastCover(items []display.Item, area image.Rectangle, m display.Matrix) int {
+	for i, item := range slices.Backward(items) {
+		if fill, ok := item.(*display.Fill); ok {
+			if box, ok := pixelBox(fill.Shape, m); ok && area.In(box) && opaque(fill.Paint, m) {
+				return i
+			}
+		}
+	}
+	return -1
 }
 
 // renderer holds the state of one drawing and scratch space for many.

@@ -211,12 +211,12 @@ func TestASequenceEqualsItsFramesDrawnAfresh(t *testing.T) {
 
 func TestASequenceRedrawsOnlyWhatMoved(t *testing.T) {
 	var sequence raster.Sequence
-	for i, want := range []image.Rectangle{image.Rect(0, 0, 200, 200), image.Rect(9, 9, 41, 31), {}} {
+	for i, want := range [][]image.Rectangle{{image.Rect(0, 0, 200, 200)}, {image.Rect(9, 9, 31, 31), image.Rect(99, 9, 121, 31)}, {}} {
 		_, got, err := sequence.Next(t.Context(), &display.List{Width: 200, Height: 200, Items: []display.Item{
 			&display.Fill{Shape: display.Rect{W: 200, H: 200}, Paint: black},
-			&display.Fill{Shape: display.Rect{X: float32(10 + 10*min(i, 1)), Y: 10, W: 20, H: 20}, Paint: display.Color{R: 255, A: 255}},
+			&display.Fill{Shape: display.Rect{X: float32(10 + 90*min(i, 1)), Y: 10, W: 20, H: 20}, Paint: display.Color{R: 255, A: 255}},
 		}}, 1)
-		if err != nil || got != want {
+		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("frame %d: redrew %v, want %v (%v)", i, got, want, err)
 		}
 	}

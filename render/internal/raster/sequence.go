@@ -16,32 +16,59 @@ type Sequence struct {
 	canvas *surface
 }
 
-// Next draws a frame, and returns it with an area outside which it equals the
-// last. All frames must have one size and scale. The image is reused.
-func (s *Sequence) Next(ctx context.Context, list *display.List, scale float32) (*image.RGBA, image.Rectangle, error) {
+// Next draws a frame, and returns it with the areas outside which it equals
+// the last. All frames must have one size and scale. The image is reused.
+func (s *Sequence) Next(ctx context.Context, list *display.List, scale float32) (*image.RGBA, []image.Rectangle, error) {
 	m := display.Scale(scale, scale)
-	var changed image.Rectangle
+	var changed []image.Rectangle
 	if s.last == nil {
 		width, height := Size(list.Width, list.Height, scale)
-		changed = image.Rect(0, 0, width, height)
-		s.canvas = newSurface(changed)
-	} else if area := difference(s.last.Items, list.Items); !area.Empty() {
-		// A backdrop filter reads all that is behind it, so that is drawn anew.
-		if behind := backdrops(list.Items); !behind.Intersect(area.Outset(2 / scale)).Empty() {
-			area = area.Union(behind)
-		}
+		s.canvas = rawSurface(image.Rect(0, 0, width, height))
+		changed = append(changed, s.canvas.rect)
+	} else {
 		// Glyphs and shadows are rounded to pixels, which can move them by one.
-		changed = enclosing(m.ApplyRect(area)).Inset(-1).Intersect(s.canvas.rect)
-		for y := changed.Min.Y; y < changed.Max.Y; y++ {
-			clear(s.canvas.run(changed.Min.X, changed.Max.X, y))
+		pixels := func(area display.Rect) image.Rectangle {
+			if area.Empty() {
+				return image.Rectangle{}
+			}
+			return enclosing(m.ApplyRect(area)).Inset(-1).Intersect(s.canvas.rect)
+		}
+		for _, area := range differences(nil, s.last.Items, list.Items) {
+			changed = addArea(changed, pixels(area))
+		}
+		// A backdrop filter reads all that is behind it, so that is drawn anew.
+		if behind := pixels(backdrops(list.Items)); slices.ContainsFunc(changed, behind.Overlaps) {
+			changed = addArea(changed, behind)
 		}
 	}
 	s.last = list
-	return s.canvas.image(), changed, drawInto(ctx, s.canvas, changed, list.Items, m)
+	for _, area := range changed {
+		if err := drawInto(ctx, s.canvas, area, list.Items, m); err != nil {
+			return nil, nil, err
+		}
+	}
+	return s.canvas.image(), changed, nil
 }
 
-// difference returns an area outside which a and b draw the same.
-func difference(a, b []display.Item) display.Rect {
+// addArea keeps a few areas that do not overlap, since each takes a pass over the list.
+func addArea(areas []image.Rectangle, area image.Rectangle) []image.Rectangle {
+	const most = 12
+	if area.Empty() {
+		return areas
+	}
+	for {
+		i := slices.IndexFunc(areas, area.Overlaps)
+		if i < 0 && len(areas) < most {
+			return append(areas, area)
+		}
+		i = max(i, 0)
+		area = area.Union(areas[i])
+		areas = slices.Delete(areas, i, i+1)
+	}
+}
+
+// differences appends areas outside which a and b draw the same.
+func differences(areas []display.Rect, a, b []display.Item) []display.Rect {
 	if len(a) != len(b) {
 		for len(a) > 0 && len(b) > 0 && sameItem(a[0], b[0]) {
 			a, b = a[1:], b[1:]
@@ -49,23 +76,23 @@ func difference(a, b []display.Item) display.Rect {
 		for len(a) > 0 && len(b) > 0 && sameItem(a[len(a)-1], b[len(b)-1]) {
 			a, b = a[:len(a)-1], b[:len(b)-1]
 		}
-		return display.Bounds(a).Union(display.Bounds(b))
+		return append(areas, display.Bounds(a), display.Bounds(b))
 	}
-	var area display.Rect
 	for i := range a {
 		g, _ := a[i].(*display.Group)
 		h, _ := b[i].(*display.Group)
-		if g != nil && h != nil && sameEffects(g, h) {
-			inner := display.Group{
-				Items:     []display.Item{&display.Fill{Shape: difference(g.Items, h.Items)}},
-				Transform: g.Transform, Clip: g.Clip, Filters: g.Filters,
+		if g == nil || h == nil || !sameEffects(g, h) {
+			if !sameItem(a[i], b[i]) {
+				areas = append(areas, a[i].Bounds(), b[i].Bounds())
 			}
-			area = area.Union(inner.Bounds())
-		} else if !sameItem(a[i], b[i]) {
-			area = area.Union(a[i].Bounds()).Union(b[i].Bounds())
+			continue
+		}
+		for _, area := range differences(nil, g.Items, h.Items) {
+			inner := display.Group{Items: []display.Item{&display.Fill{Shape: area}}, Transform: g.Transform, Clip: g.Clip, Filters: g.Filters}
+			areas = append(areas, inner.Bounds())
 		}
 	}
-	return area
+	return areas
 }
 
 // backdrops returns the area that backdrop filters read.

@@ -19,15 +19,21 @@ type surface struct {
 // spare holds released pixels, by the bit length of their capacity.
 var spare [bits.UintSize]sync.Pool
 
-// newSurface returns a transparent surface.
-func newSurface(rect image.Rectangle) *surface {
+// rawSurface returns a surface with any content.
+func rawSurface(rect image.Rectangle) *surface {
 	n := rect.Dx() * rect.Dy()
 	if s, ok := spare[bits.Len(uint(n))].Get().(*surface); ok && cap(s.pix) >= n {
 		s.rect, s.pix = rect, s.pix[:n]
-		clear(s.pix)
 		return s
 	}
 	return &surface{rect, make([]uint32, n)}
+}
+
+// newSurface returns a transparent surface.
+func newSurface(rect image.Rectangle) *surface {
+	s := rawSurface(rect)
+	clear(s.pix)
+	return s
 }
 
 func (s *surface) release() { spare[bits.Len(uint(cap(s.pix)))].Put(s) }
