@@ -95,9 +95,29 @@ func (t *Tally) Add(row *Row) {
 		return
 	}
 	reason := row.Reason()
-	if seen, ok := t.errors[reason]; ok || len(t.errors) < maxDistinctErrors {
-		t.errors[reason] = ErrorCount{reason, seen.Count + 1, cmp.Or(seen.Example, row.ID)}
+	kind := withoutParticulars(reason)
+	seen, ok := t.errors[kind]
+	if ok && seen.Error != reason {
+		reason = kind
 	}
+	if ok || len(t.errors) < maxDistinctErrors {
+		t.errors[kind] = ErrorCount{reason, seen.Count + 1, cmp.Or(seen.Example, row.ID)}
+	}
+}
+
+// withoutParticulars leaves out what makes one error read differently for each
+// task: a command in backticks, and ids, addresses and long numbers.
+func withoutParticulars(reason string) string {
+	if open, end := strings.Index(reason, "`"), strings.LastIndex(reason, "`"); open < end {
+		reason = reason[:open+1] + "…" + reason[end:]
+	}
+	words := strings.Split(reason, " ")
+	for i, word := range words {
+		if len(word) > len("(429):") && strings.ContainsAny(word, "0123456789") {
+			words[i] = "…"
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // Summary returns the sums for a batch of total tasks.

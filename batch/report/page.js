@@ -77,7 +77,7 @@ function showTotals() {
     byId("statuses").append(element("button", { value: status, onclick: () => change({ status }) }, status ? badge(status, label) : label));
   }
   for (const { error, count: n } of summary.errors ?? []) {
-    const onclick = () => change({ status: "", text: error.replace(/…$/, "") });
+    const onclick = () => change({ status: "", text: error });
     byId("errors").append(element("button", { onclick, title: error }, element("b", {}, `${count(n)} ×`), error));
   }
 }
@@ -94,9 +94,10 @@ function showHead() {
 // change filters and sorts all the tasks, and shows the first page of them.
 function change(changes) {
   Object.assign(view, { limit: pageSize }, changes);
-  const text = view.text.trim().toLowerCase();
+  // A common error has … where its tasks differ.
+  const parts = view.text.trim().toLowerCase().split("…").filter(Boolean);
   const words = (task) => (task.words ??= [task.id, task.status, task.task, task.message, task.error, task.meta].join("\n").toLowerCase());
-  view.matches = tasks.filter((task) => (!view.status || task.status === view.status) && (!text || words(task).includes(text)));
+  view.matches = tasks.filter((task) => (!view.status || task.status === view.status) && parts.every((part) => words(task).includes(part)));
   if (view.column) {
     const { key, numeric } = view.column;
     const compare = numeric ? (a, b) => a - b : new Intl.Collator(undefined, { numeric: true }).compare;

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -81,13 +82,27 @@ type header struct {
 }
 
 func (h header) betterThan(other header) bool {
-	switch {
-	case other.names == nil || len(h.missing) != len(other.missing):
-		return other.names == nil || len(h.missing) < len(other.missing)
-	case len(h.missing) == 0 && h.line != other.line:
-		return h.line < other.line
+	if other.names == nil {
+		return true
 	}
-	return len(h.names) > len(other.names)
+	place, width := other.line-h.line, len(h.names)-len(other.names)
+	if len(h.missing) == 0 && len(other.missing) == 0 {
+		return cmp.Or(place, width) > 0
+	}
+	return cmp.Or(len(other.missing)-len(h.missing), h.likeness()-other.likeness(), place) > 0
+}
+
+// likeness ranks the rows that lack a column, for the error's sake: by the
+// columns that they misspell, and then by their cells that could be names.
+func (h header) likeness() int {
+	names := slices.DeleteFunc(slices.Clone(h.names), func(name string) bool { return name == "" || len(name) > 100 })
+	score := len(names)
+	for _, column := range h.missing {
+		if hint.Nearest(column, names) != "" {
+			score += 1 << 20
+		}
+	}
+	return score
 }
 
 // findHeader returns the first row that has all the columns under some
@@ -151,6 +166,9 @@ func Missing(column string, names []string) error {
 	err := fmt.Errorf("no column %q", column)
 	if near := hint.Nearest(column, names); near != "" {
 		return hint.Wrap(err, "did you mean %q?", near)
+	}
+	if len(names) == 0 {
+		return err
 	}
 	return hint.Wrap(err, "the columns are %q", names[:min(len(names), 30)])
 }
