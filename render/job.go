@@ -30,7 +30,8 @@ type Job struct {
 	// GroupBy makes one file of all rows that agree in this column. The template
 	// has the first one's columns, and all of them in {{#each rows}}.
 	GroupBy string
-	// WriteFile writes a file, making its folder if need be. Like ReadFile it is called concurrently.
+	// WriteFile writes a file, making its folder if need be. It is called
+	// concurrently, but ReadFile for one file at a time.
 	WriteFile func(path string, data []byte) error
 }
 

@@ -168,6 +168,10 @@ func splitOutside(s string, separator byte) []string {
 // Compare orders utilities that set the same properties as Tailwind does: by
 // name, with numbers by their value. The last one wins.
 func Compare(a, b string) int {
+	if strings.Contains(a, "rounded-") && strings.Contains(b, "rounded-") { // sides that share a corner
+		sides := strings.NewReplacer("-t-", "-a-", "-b-", "-z-")
+		a, b = sides.Replace(a), sides.Replace(b)
+	}
 	same := 0
 	for same < min(len(a), len(b)) && a[same] == b[same] {
 		same++

@@ -153,7 +153,7 @@ func (t *Theme) opacity(modifier string) (string, bool) {
 func (t *Theme) withLeading(size string, c candidate) (string, bool) {
 	if c.modifier != "" {
 		height, ok := t.resolve(candidate{value: c.modifier}, "none=1 --leading :spacing []")
-		return size + "; line-height: " + height, ok
+		return size + "; line-height: var(--tw-leading, " + height + ")", ok
 	}
 	for _, part := range [][2]string{{"line-height", "--tw-leading"}, {"letter-spacing"}, {"font-weight"}} {
 		if value, ok := t.Lookup("--text-" + c.value + "--" + part[0]); ok {

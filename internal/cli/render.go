@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"autoclaw/internal/hint"
+	"autoclaw/render"
+	"autoclaw/sandbox"
+)
+
+func renderCommand() *cli.Command {
+	return &cli.Command{
+		Name: "render", Usage: "render HTML to an image, a PDF or an animation, with no model", ArgsUsage: "FILE -o OUT",
+		Flags: []cli.Flag{
+			stringFlag("output", "write `FILE`: .png, .jpg, .webp, .svg, .pdf, .gif or .apng", "o"),
+			stringFlag("css", "apply the style sheet in `FILE` too"),
+			&cli.StringSliceFlag{Name: "font", Usage: "add the font in `FILE`", KeepSpace: true},
+			stringFlag("data", "make a file for each row of `FILE` (CSV, TSV, JSON), with {{column}} in the template and the output path"),
+			stringFlag("group-by", "make one file of the rows that agree in `COLUMN`, and list them with {{#each rows}}"),
+			&cli.IntFlag{Name: "width", Usage: "an image's width in `PX`", Value: render.DefaultWidth},
+			&cli.IntFlag{Name: "height", Usage: "an image's height in `PX`", Value: render.DefaultHeight},
+			&cli.Float64Flag{Name: "scale", Usage: "draw `N` pixels for each CSS pixel", Value: 1},
+			&cli.IntFlag{Name: "quality", Usage: "a JPEG's quality `N`, from 1 to 100", Value: render.DefaultQuality},
+			stringFlag("duration", "play the CSS animations for `DURATION`, such as 2s (default 1s)"),
+			&cli.IntFlag{Name: "fps", Usage: "draw `N` frames a second", Value: render.DefaultFPS},
+			stringFlag("size", "a PDF's `PAPER`: a3, a4 (default), a5, b4, b5, letter, legal or ledger"),
+			boolFlag("landscape", "turn the paper"),
+			&cli.Float64Flag{Name: "margin", Usage: "the pages' margins in `PX`", Value: render.DefaultMargin},
+			stringFlag("header", "put `HTML` above each page"),
+			stringFlag("footer", "put `HTML` below each page; spans of class pageNumber and totalPages are filled in"),
+			stringFlag("title", "give the PDF the title `TEXT`"),
+			boolFlag("outline", "make bookmarks of the headings"),
+		},
+		Action: runRender,
+	}
+}
+
+func runRender(c *cli.Context) error {
+	job, err := renderJob(c)
+	if err != nil {
+		return err
+	}
+	files := renderFiles{named: append([]string{job.TemplatePath, job.CSSPath, job.DataPath}, job.Fonts...)}
+	job.ReadFile = files.read
+	report, err := render.New().Run(c.Context, job)
+	if report != nil {
+		con := consoleOf(c)
+		for _, warning := range report.Warnings() {
+			con.warn("warning: " + warning)
+		}
+		if summary := report.Summary(); summary != "" {
+			con.stdout.println(summary)
+		}
+	}
+	return errors.Join(err, files.close())
+}
+
+func renderJob(c *cli.Context) (job render.Job, err error) {
+	if c.NArg() != 1 || c.Args().First() == "" || c.String("output") == "" {
+		return job, hint.Wrap(errors.New("render needs one HTML file and an output"), "usage: autoclaw render card.html -o card.png")
+	}
+	job = render.Job{
+		TemplatePath: c.Args().First(), CSSPath: c.String("css"), Output: c.String("output"),
+		DataPath: c.String("data"), GroupBy: c.String("group-by"),
+		WriteFile: func(path string, data []byte) error {
+			return writeFile(path, func(w io.Writer) error {
+				_, err := w.Write(data)
+				return err
+			})
+		},
+		Options: render.Options{
+			Width: c.Int("width"), Height: c.Int("height"), Scale: c.Float64("scale"), Quality: c.Int("quality"), Fonts: c.StringSlice("font"),
+			Page: render.Page{
+				Size: c.String("size"), Landscape: c.Bool("landscape"),
+				Header: c.String("header"), Footer: c.String("footer"), Title: c.String("title"), Outline: c.Bool("outline"),
+			},
+		},
+	}
+	for _, name := range []string{"width", "height", "scale", "quality", "fps"} {
+		if c.Float64(name) == 0 { // the package would take it for the default
+			return job, hint.Wrap(fmt.Errorf("--%s cannot be 0", name), "give a positive number, or leave the flag out")
+		}
+	}
+	if c.IsSet("margin") {
+		job.Page.Margin = render.EvenMargin(c.Float64("margin"))
+	}
+	if c.IsSet("duration") || c.IsSet("fps") {
+		job.Animation = &render.Animation{FPS: c.Int("fps")}
+	}
+	if c.IsSet("duration") {
+		job.Animation.Duration, err = durationFlag(c, "duration")
+	}
+	return job, err
+}
+
+// renderFiles reads what the operator names as it is, and what a template names
+// by the sandbox's rules, since a template may come from anyone. A render job
+// reads one file at a time.
+type renderFiles struct {
+	named  []string
+	box    *sandbox.Sandbox // made on first use
+	handle *sandbox.Handle
+}
+
+func (f *renderFiles) read(path string) (data []byte, err error) {
+	if slices.Contains(f.named, path) {
+		return readNamed(path)
+	}
+	if f.box == nil {
+		if f.box, err = sandbox.New(sandbox.Config{Mode: sandbox.BestEffort}); err != nil {
+			return nil, err
+		}
+	}
+	if f.handle == nil {
+		if f.handle, err = f.box.Open(sandbox.Scope{}); err != nil {
+			return nil, err
+		}
+	}
+	return f.handle.ReadFile(path)
+}
+
+func (f *renderFiles) close() error {
+	if f.box == nil {
+		return nil
+	}
+	return f.box.Close()
+}
+
+func readNamed(path string) (data []byte, err error) {
+	const limit = 1 << 30
+	file := os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); errors.Is(err, fs.ErrNotExist) {
+			return nil, hint.Wrap(err, "check the path, which starts from the current folder")
+		} else if err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, file.Close()) }()
+	}
+	if data, err = io.ReadAll(io.LimitReader(file, limit)); len(data) == limit {
+		return nil, hint.Wrap(fmt.Errorf("%s is over 1 GB", path), "split it")
+	}
+	return data, err
+}
