@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"cmp"
 	"container/list"
 	"context"
 	"math"
@@ -36,6 +37,7 @@ type Governor struct {
 
 	limit    int
 	proven   int // a limit that has lasted a round; those above it are on trial
+	settled  int // the limit after the last pause
 	step     int
 	patience int // rounds before the limit rises
 	streak   int // replies since the limit changed
@@ -50,7 +52,7 @@ type permit struct {
 	pauses int
 	// crowded means that other requests were in flight.
 	crowded bool
-	// fallback is the proven limit, if a higher one was on trial.
+	// fallback is the governor's at the time.
 	fallback int
 }
 
@@ -105,13 +107,21 @@ func (g *Governor) admit() {
 		}
 		g.notBefore = now.Add(g.spacing)
 		granted := g.waiting.Remove(g.waiting.Front()).(chan permit)
-		p := permit{pauses: g.pauses, crowded: g.inFlight > 0}
-		if g.limit > g.proven {
-			p.fallback = g.proven
-		}
-		granted <- p
+		granted <- permit{pauses: g.pauses, crowded: g.inFlight > 0, fallback: g.fallback()}
 		g.inFlight++
 	}
+}
+
+// fallback returns the limit to go back to if the present one is on trial, or else zero.
+func (g *Governor) fallback() int {
+	switch {
+	case g.limit > g.settled && g.limit <= g.settled*3/2+2 && g.proven < g.ceiling:
+		// A limit just above the server's can last some rounds by luck.
+		return g.settled
+	case g.limit > g.proven:
+		return g.proven
+	}
+	return 0
 }
 
 func (g *Governor) admitAfter(wait time.Duration) {
@@ -159,15 +169,16 @@ func (g *Governor) refused(p permit, wait time.Duration) (crowded bool, replies 
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.inFlight--
-	if p.fallback > 0 {
+	if fallback := cmp.Or(p.fallback, g.fallback()); fallback > 0 {
 		g.patience = min(g.patience*2, maxPatience)
-		g.limit = min(g.limit, max(p.fallback, g.inFlight))
+		g.limit = min(g.limit, max(fallback, g.inFlight))
 	} else {
 		g.pause(p, wait)
 		// When even one request at a time is refused, load is not the cause. Let
 		// more through each pause, so that all use up their retries and end.
 		floor := 1 << min(max(g.strikes-1, 0), 20)
 		g.limit = min(g.ceiling, max(floor, min(g.limit, g.inFlight)))
+		g.settled = g.limit
 	}
 	g.proven, g.step, g.streak = g.limit, 1, 0
 	g.admit()

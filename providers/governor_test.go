@@ -61,8 +61,10 @@ func TestTheGovernorFindsAServersCapacity(t *testing.T) {
 		{2400, 10, 100 * time.Millisecond, time.Second}, {600, 1, time.Second, 0}, {600, 37, time.Second, 2 * time.Second},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			var serving, refusals, served atomic.Int64
+			var serving, refusals, sent, served atomic.Int64
 			failed, took := simulate(t, NewGovernor(100, 0), c.requests, 100, func() *complaint {
+				// Time on the way lets a limit that is too high last for a while.
+				time.Sleep(c.latency * time.Duration(sent.Add(1)*7%11) / 100)
 				if serving.Add(1) > int64(c.slots) {
 					serving.Add(-1)
 					refusals.Add(1)
