@@ -58,7 +58,7 @@ const mostSeparateTiles = 9
 
 // layer appends one image of a background or a mask, repeated over area.
 func (p *painter) layer(items []display.Item, b *layout.Box, f frame, l *css.Layer, area display.RRect) []display.Item {
-	origin := f.area(l.Origin).Rect
+	origin := p.unbroken(b, f.area(l.Origin).Rect)
 	if l.Fixed {
 		origin = p.canvas
 	}
@@ -97,6 +97,28 @@ func (p *painter) layer(items []display.Item, b *layout.Box, f frame, l *css.Lay
 		return p.fillWith(items, b, l, area, pattern)
 	}
 	return appendClipped(items, covered, p.fillWith(nil, b, l, area, pattern)...)
+}
+
+// unbroken widens an area of one line's part of an inline element to all its
+// parts laid end to end, so that a background carries on from line to line.
+func (p *painter) unbroken(b *layout.Box, area display.Rect) display.Rect {
+	if b.Kind != layout.Inline || b.Cut == 0 || b.Style.CloneBox {
+		return area
+	}
+	if p.lengths == nil {
+		p.lengths, p.offsets = map[*css.Node]float32{}, map[*layout.Box]float32{}
+		p.root.Walk(func(part *layout.Box) {
+			if part.Kind == layout.Inline && part.Cut != 0 {
+				p.offsets[part] = p.lengths[part.Node]
+				p.lengths[part.Node] += part.W
+			}
+		})
+	}
+	left, right := p.offsets[b], p.lengths[b.Node]-p.offsets[b]-b.W
+	if b.Style.RTL {
+		left, right = right, left
+	}
+	return area.Inset(0, -right, 0, -left)
 }
 
 func (p *painter) fillWith(items []display.Item, b *layout.Box, l *css.Layer, area display.RRect, paint display.Paint) []display.Item {

@@ -41,6 +41,10 @@ type painter struct {
 	outside lostText // beyond the canvas
 	clipped lostText // beyond a box that hides its overflow
 
+	// For inline elements that span lines: their whole lengths, and where each part starts.
+	lengths map[*css.Node]float32
+	offsets map[*layout.Box]float32
+
 	// The state of the innermost transformed box.
 	toCanvas display.Matrix
 	shift    display.Point // from layout's coordinates to those of the list

@@ -58,11 +58,26 @@ func (p *painter) decorated(items []display.Item, b *layout.Box, t display.Text,
 			t.Stroke = nil
 		}
 	}
-	items = append(items, &t)
+	items = append(items, withEmoji(&t))
 	for _, d := range s.Decorations {
 		items = p.lineThrough(items, b, &t, d, color(d.Color))
 	}
 	return items
+}
+
+// withEmoji returns t, in a group if it has colour glyphs that need one: they
+// fade with the text, and in a decorative copy only their shape is filled.
+func withEmoji(t *display.Text) display.Item {
+	color, plain := t.Paint.(display.Color)
+	if !t.Run.Face.HasColor() || !t.Decorative && (!plain || color.A == 255) {
+		return t
+	}
+	solid := &display.Text{Run: t.Run, Origin: t.Origin, Paint: display.Color{R: color.R, G: color.G, B: color.B, A: 255}}
+	if t.Decorative {
+		fill := &display.Fill{Shape: t.Bounds(), Paint: t.Paint}
+		return &display.Group{Items: []display.Item{fill}, Mask: &display.Mask{Items: []display.Item{solid}}}
+	}
+	return &display.Group{Items: []display.Item{solid}, Fade: 1 - float32(color.A)/255}
 }
 
 // glyphShapes appends all the text in a box, filled with paint, for
@@ -77,7 +92,7 @@ func (p *painter) glyphShapes(items []display.Item, b *layout.Box, paint display
 		if b.Style.StrokeWidth > 0 {
 			t.Stroke = &display.Pen{Paint: paint, Width: b.Style.StrokeWidth}
 		}
-		items = append(items, &t)
+		items = append(items, withEmoji(&t))
 	})
 	return items
 }

@@ -80,7 +80,7 @@ func (r *renderer) patternBrush(p *display.Pattern, m display.Matrix) brush {
 	if tile == nil {
 		return brush{}
 	}
-	defer func() { r.layerPixels -= len(tile.pix) }()
+	defer func() { r.layerRoom += len(tile.pix) }()
 	fromTile := place(tile, p.Tile)
 	toTile, ok := fromTile.Invert()
 	inverse, ok2 := m.Mul(fromTile).Invert()

@@ -52,16 +52,16 @@ func (r *renderer) group(t target, g *display.Group) {
 
 // newLayer returns a transparent surface, or fails the drawing and returns nil.
 func (r *renderer) newLayer(area image.Rectangle) *surface {
-	if float64(area.Dx())*float64(area.Dy()) > float64(maxLayerPixels-r.layerPixels) {
+	if float64(area.Dx())*float64(area.Dy()) > float64(r.layerRoom) {
 		r.err = ErrTooManyLayers
 		return nil
 	}
-	r.layerPixels += area.Dx() * area.Dy()
+	r.layerRoom -= area.Dx() * area.Dy()
 	return newSurface(area)
 }
 
 func (r *renderer) dropLayer(layer *surface) {
-	r.layerPixels -= len(layer.pix)
+	r.layerRoom += len(layer.pix)
 	layer.release()
 }
 

@@ -8,6 +8,7 @@ package raster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"image"
 	"math"
 	"slices"
@@ -16,8 +17,9 @@ import (
 	"autoclaw/render/internal/display"
 )
 
-// maxLayerPixels limits the off-screen surfaces alive at once (1 GiB of them).
-const maxLayerPixels = 1 << 28
+// maxPixels limits an image. The off-screen layers alive at once may have as
+// many pixels, or four times the image's if that is more.
+const maxPixels = 1 << 26
 
 // ErrTooManyLayers says that drawing would need too much memory.
 var ErrTooManyLayers = errors.New("too many large effects (opacity, filter, mask, blend mode) are nested in one another")
@@ -33,8 +35,8 @@ func Draw(ctx context.Context, list *display.List, scale float32) (*image.RGBA, 
 // Region draws the part of the items that lies in area.
 func Region(ctx context.Context, items []display.Item, area display.Rect, scale float32) (*image.RGBA, error) {
 	width, height := Size(area.W, area.H, scale)
-	if float64(width)*float64(height) > maxLayerPixels {
-		return nil, ErrTooManyLayers
+	if float64(width)*float64(height) > maxPixels {
+		return nil, fmt.Errorf("an image of %dx%d pixels is too large to draw", width, height)
 	}
 	dst := rawSurface(image.Rect(0, 0, width, height))
 	m := display.Scale(scale, scale).Mul(display.Translate(-area.X, -area.Y))
@@ -58,7 +60,7 @@ func drawInto(ctx context.Context, dst *surface, area image.Rectangle, items []d
 	if !ok {
 		r = &renderer{}
 	}
-	r.ctx, r.err, r.layerPixels = ctx, nil, 0
+	r.ctx, r.err, r.layerRoom = ctx, nil, max(maxPixels, 4*len(dst.pix))
 	if first := lastCover(items, area, m); first >= 0 {
 		items = items[first:]
 	} else {
@@ -87,9 +89,9 @@ func lastCover(items []display.Item, area image.Rectangle, m display.Matrix) int
 
 // renderer holds the state of one drawing and scratch space for many.
 type renderer struct {
-	ctx         context.Context
-	err         error
-	layerPixels int
+	ctx       context.Context
+	err       error
+	layerRoom int // in pixels
 
 	scanner scanner
 	glyphs  glyphCache
