@@ -10,7 +10,9 @@ import (
 
 	"autoclaw/agent"
 	"autoclaw/internal/hint"
+	"autoclaw/render"
 	"autoclaw/tools"
+	"autoclaw/tools/media"
 	"autoclaw/tools/memory"
 )
 
@@ -24,7 +26,8 @@ func (a *App) gatherTools(ctx context.Context) ([]agent.Tool, error) {
 		roles[name] = cmp.Or(role.Description, fmt.Sprintf("%.120s", firstLine))
 	}
 	reach, err := a.integrations(ctx)
-	return slices.Concat(tools.Default(), []agent.Tool{memory.Todos(), agent.SubagentTool(a.runSubagent, roles)}, reach), err
+	planning := []agent.Tool{memory.Todos(), agent.SubagentTool(a.runSubagent, roles)}
+	return slices.Concat(tools.Default(), planning, media.RenderTools(render.New()), reach), err
 }
 
 // Tools returns the tools that --tools and each of the given lists allow. A nil

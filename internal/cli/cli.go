@@ -35,6 +35,7 @@ func commands() []*cli.Command {
 		taskCommand(),
 		batchCommand(),
 		reportCommand(),
+		renderCommand(),
 		gateCommand(),
 		doctorCommand(),
 		setupCommand(),
