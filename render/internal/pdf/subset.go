@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"autoclaw/render/internal/text"
 )
@@ -22,6 +23,11 @@ type subset struct {
 	name       string
 	characters []character // by code
 	codes      map[characterKey]int
+	advances   map[text.GlyphID]float32
+	ascii      [128]struct { // the latest ordinary code for each, which saves most look-ups
+		glyph text.GlyphID
+		code  int
+	}
 }
 
 type character struct {
@@ -38,7 +44,16 @@ type characterKey struct {
 }
 
 func newSubset(face *text.Face, name string) *subset {
-	return &subset{face: face, name: name, characters: make([]character, 1), codes: map[characterKey]int{}}
+	return &subset{face: face, name: name, characters: make([]character, 1), codes: map[characterKey]int{}, advances: map[text.GlyphID]float32{}}
+}
+
+func (s *subset) advance(id text.GlyphID) float32 {
+	em, ok := s.advances[id]
+	if !ok {
+		em = s.face.Advance(id)
+		s.advances[id] = em
+	}
+	return em
 }
 
 func thousandths(em float32) int { return int(math.Round(float64(em * 1000))) }
@@ -53,8 +68,9 @@ func (s *subset) encode(run *text.Run) iter.Seq2[int, float32] {
 				advance += run.Glyphs[end].Advance * 1000 / run.Size
 			}
 			glyphs, source := run.Glyphs[start:end], clusterText(run, start, end)
-			if letters := []rune(source); run.RTL && len(letters) > 1 {
+			if run.RTL && utf8.RuneCountInString(source) > 1 {
 				// Readers reverse right-to-left text letter by letter, so each needs a character of its own.
+				letters := []rune(source)
 				share := advance / float32(len(letters))
 				for i := range letters {
 					if !yield(s.code(string(letters[len(letters)-1-i]), glyphs, run.Size, 0, int(share)), pen+share*float32(i)) {
@@ -95,7 +111,7 @@ func (s *subset) letterSpacing(run *text.Run) int {
 		if int(g.Cluster) >= len(run.Text) || run.Text[g.Cluster] == ' ' {
 			continue
 		}
-		if extra := thousandths(g.Advance/run.Size - s.face.Advance(g.ID)); extra >= wide {
+		if extra := thousandths(g.Advance/run.Size - s.advance(g.ID)); extra >= wide {
 			return extra
 		}
 		break
@@ -105,12 +121,21 @@ func (s *subset) letterSpacing(run *text.Run) int {
 
 // code returns the code for a cluster. A negative width stands for the glyphs' own.
 func (s *subset) code(source string, glyphs []text.Glyph, size float32, spacing, width int) int {
-	key := characterKey{text: source, spacing: spacing}
-	if len(glyphs) == 1 && glyphs[0].X == 0 && glyphs[0].Y == 0 && width < 0 {
-		key.first = glyphs[0].ID
-	} else {
-		key.layout = fmt.Sprint(width, placed(glyphs, size))
+	if len(glyphs) != 1 || glyphs[0].X != 0 || glyphs[0].Y != 0 || width >= 0 {
+		return s.codeFor(characterKey{text: source, spacing: spacing, layout: fmt.Sprint(width, placed(glyphs, size))}, glyphs, size, width)
 	}
+	key := characterKey{text: source, first: glyphs[0].ID, spacing: spacing}
+	if len(source) != 1 || int(source[0]) >= len(s.ascii) || spacing != 0 {
+		return s.codeFor(key, glyphs, size, width)
+	}
+	latest := &s.ascii[source[0]]
+	if latest.code == 0 || latest.glyph != key.first {
+		latest.glyph, latest.code = key.first, s.codeFor(key, glyphs, size, width)
+	}
+	return latest.code
+}
+
+func (s *subset) codeFor(key characterKey, glyphs []text.Glyph, size float32, width int) int {
 	code, ok := s.codes[key]
 	if ok {
 		return code
@@ -119,12 +144,12 @@ func (s *subset) code(source string, glyphs []text.Glyph, size float32, spacing,
 		var em float32
 		for _, g := range glyphs {
 			if g.Advance != 0 {
-				em += s.face.Advance(g.ID)
+				em += s.advance(g.ID)
 			}
 		}
-		width = thousandths(em) + spacing
+		width = thousandths(em) + key.spacing
 	}
-	key.text = strings.Clone(source)
+	key.text = strings.Clone(key.text)
 	s.codes[key] = len(s.characters)
 	s.characters = append(s.characters, character{key.text, width, placed(glyphs, size)})
 	return len(s.characters) - 1

@@ -101,7 +101,8 @@ type shaper struct {
 	face       *Face
 	parsed     []harfbuzz.Feature
 	spaceWidth float32
-	trims      bool // whether adjacent full-width punctuation closes up
+	trims      bool       // whether adjacent full-width punctuation closes up
+	pairs      *pairTable // nil unless it is exact
 
 	mu     sync.RWMutex
 	words  map[string][]Glyph // in em and logical order
@@ -115,6 +116,9 @@ func newShaper(face *Face, key shaperKey) *shaper {
 			s.parsed = append(s.parsed, feature)
 		}
 	}
+	if isPairwise(face, key) {
+		s.pairs = new(pairTable)
+	}
 	for _, g := range s.word(" ") {
 		s.spaceWidth += g.Advance
 	}
@@ -124,6 +128,9 @@ func newShaper(face *Face, key shaperKey) *shaper {
 // shape returns fresh glyphs for text, in em and logical order. Each word is
 // shaped with the spaces on both sides of it, because fonts kern against them.
 func (s *shaper) shape(text string) []Glyph {
+	if s.pairs != nil && isPlain(text) {
+		return s.shapeByPairs(text)
+	}
 	glyphs := make([]Glyph, 0, utf8.RuneCountInString(text))
 	for start := 0; start < len(text); {
 		end := len(text)
@@ -151,12 +158,7 @@ func (s *shaper) word(word string) []Glyph {
 	if ok {
 		return glyphs
 	}
-	if !s.face.withEngine(func(e *engine) { glyphs = s.harfbuzz(e, word) }) {
-		glyphs = s.unshaped(word)
-	}
-	if s.trims {
-		s.face.trimPunctuation(word, glyphs)
-	}
+	glyphs = s.shapeAnew(word)
 	const maxGlyphs = 100_000 // bounds a long-running process
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -165,6 +167,16 @@ func (s *shaper) word(word string) []Glyph {
 		s.glyphs = 0
 	}
 	s.words[strings.Clone(word)] = glyphs
+	return glyphs
+}
+
+func (s *shaper) shapeAnew(word string) (glyphs []Glyph) {
+	if !s.face.withEngine(func(e *engine) { glyphs = s.harfbuzz(e, word) }) {
+		glyphs = s.unshaped(word)
+	}
+	if s.trims {
+		s.face.trimPunctuation(word, glyphs)
+	}
 	return glyphs
 }
 

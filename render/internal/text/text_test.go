@@ -2,6 +2,7 @@ package text_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -77,6 +78,23 @@ func TestWebFontsDrawAsTheirSource(t *testing.T) {
 		if got.Width != want.Width || got.Glyphs[3].ID == want.Glyphs[3].ID ||
 			!slices.Equal(got.Face.Outline(got.Glyphs[3].ID), want.Face.Outline(want.Glyphs[3].ID)) {
 			t.Errorf("%s: %+v, want the shapes of %+v from another file", name, got, want)
+		}
+	}
+}
+
+// A copy of the embedded font takes the general path, not the one by pairs.
+func TestEmbeddedFontShapesAsAnyOther(t *testing.T) {
+	embedded, copied := text.NewLibraryIn().NewSet(), setWith(t, "../inter/Inter.ttf", text.FontFace{})
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range 3000 {
+		q := text.Query{Size: 2048, Weight: float32(400 + i%3*250), LetterSpacing: float32(i % 2)}
+		q.Features = []text.Setting{{Tag: []string{"kern", "tnum", "pnum", "zero", "frac"}[i%5], Value: 1}}
+		s := make([]byte, 1+random.IntN(12))
+		for j := range s {
+			s[j] = byte(' ' + random.IntN(95>>(i%7%2)))
+		}
+		if got, want := embedded.Font(q).Shape(string(s), false)[0], copied.Font(q).Shape(string(s), false)[0]; !slices.Equal(got.Glyphs, want.Glyphs) {
+			t.Fatalf("%q with %+v: %v, want %v", s, q, got.Glyphs, want.Glyphs)
 		}
 	}
 }
