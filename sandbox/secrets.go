@@ -109,6 +109,8 @@ func urlPasswords(value string) (passwords []string) {
 		at := strings.LastIndexByte(rest, '@')
 		if host, _, _ := strings.Cut(rest, "/"); strings.Contains(host, "@") {
 			at = strings.LastIndexByte(host, '@')
+		} else if isNumber(host[strings.LastIndexByte(host, ':')+1:]) {
+			continue // a port, and an @ in the path
 		}
 		if user, password, ok := strings.Cut(rest[:max(at, 0)], ":"); ok && !strings.Contains(user, "/") {
 			passwords = append(passwords, password)
