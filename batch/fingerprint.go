@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"maps"
 	"slices"
 	"strconv"
 )
@@ -26,8 +25,11 @@ func parseFingerprint(text string) (f fingerprint, ok bool) {
 	return f, err == nil
 }
 
-// hasher computes fingerprints in one reused buffer.
-type hasher struct{ buffer []byte }
+// hasher computes fingerprints in reused buffers.
+type hasher struct {
+	buffer []byte
+	names  []string
+}
 
 func (h *hasher) add(parts ...string) {
 	for _, part := range parts {
@@ -44,14 +46,17 @@ func (h *hasher) sum() fingerprint {
 func (h *hasher) content(item Item) fingerprint {
 	task := &item.Task
 	h.add(task.Text, task.Verify, string(task.Schema), task.Dir, strconv.Itoa(len(task.Env)))
-	if len(task.Env) > 0 {
-		for _, name := range slices.Sorted(maps.Keys(task.Env)) {
-			h.add(name, task.Env[name])
-		}
+	h.names = h.names[:0]
+	for name := range task.Env {
+		h.names = append(h.names, name)
 	}
-	if len(item.Needs) > 0 {
-		h.add(slices.Sorted(slices.Values(item.Needs))...)
+	slices.Sort(h.names)
+	for _, name := range h.names {
+		h.add(name, task.Env[name])
 	}
+	h.names = append(h.names[:0], item.Needs...)
+	slices.Sort(h.names)
+	h.add(h.names...)
 	return h.sum()
 }
 

@@ -20,7 +20,8 @@ import (
 )
 
 // ReadManifest reads and checks data, the JSON Lines of the file called name.
-// If tasks are at fault, the error is a *Problems that lists them all.
+// If tasks are at fault, the error is a *Problems that lists them all. The
+// manifest keeps data, which must not change afterwards.
 func ReadManifest(name string, data []byte, source Source) (*Manifest, error) {
 	if ext := strings.ToLower(filepath.Ext(name)); ext == ".csv" || ext == ".tsv" {
 		return nil, hint.Wrap(fmt.Errorf("%s is a table, not a manifest", name), `say what to do with each row: --task "Summarise {{column}}"`)

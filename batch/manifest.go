@@ -84,10 +84,16 @@ type assembler struct {
 	byID map[string]int32
 	// twins counts the tasks without ids that have the same content.
 	twins      map[fingerprint]int32
-	needs      map[int32][]string
+	unlinked   []unlinked
 	checked    map[agentChoice]error
 	lastNumber int
 	hasher     hasher
+}
+
+// unlinked is a task's needs as ids, which can name tasks that are not read yet.
+type unlinked struct {
+	task  int32
+	needs []string
 }
 
 type agentChoice struct {
@@ -101,7 +107,7 @@ func assemble(name string, count int, build func(int) (Item, error), source Sour
 		Manifest: &Manifest{name: name, build: build, size: count, entries: make([]entry, 0, count)},
 		problems: problems, source: source,
 		byID: make(map[string]int32, count), twins: map[fingerprint]int32{},
-		needs: map[int32][]string{}, checked: map[agentChoice]error{},
+		checked: map[agentChoice]error{},
 	}
 	for position := range count {
 		item, err := build(position)
@@ -144,7 +150,7 @@ func (a *assembler) add(item Item, position int) {
 		a.byID[e.id] = index
 	}
 	if len(item.Needs) > 0 {
-		a.needs[index] = item.Needs
+		a.unlinked = append(a.unlinked, unlinked{index, item.Needs})
 	}
 	a.entries = append(a.entries, e)
 	a.check(item)

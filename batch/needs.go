@@ -19,9 +19,9 @@ func (a *assembler) link() {
 			ids = append(ids, e.id)
 		}
 	}
-	for i := range a.entries {
-		e := &a.entries[i]
-		for _, id := range a.needs[int32(i)] {
+	for _, wish := range a.unlinked {
+		e := &a.entries[wish.task]
+		for _, id := range wish.needs {
 			if need, ok := a.byID[id]; ok {
 				e.needs = append(e.needs, need)
 				continue
@@ -35,15 +35,31 @@ func (a *assembler) link() {
 	}
 }
 
-// dependants returns, for each task that others need, the indexes of those others.
-func (m *Manifest) dependants() map[int32][]int32 {
-	dependants := map[int32][]int32{}
+// graph has a list of tasks for each task, all in one array.
+type graph struct{ starts, tasks []int32 }
+
+func (g graph) of(i int32) []int32 { return g.tasks[g.starts[i]:g.starts[i+1]] }
+
+// dependants returns, for each task, those that need it.
+func (m *Manifest) dependants() graph {
+	g := graph{starts: make([]int32, len(m.entries)+1)}
 	for i := range m.entries {
 		for _, need := range m.entries[i].needs {
-			dependants[need] = append(dependants[need], int32(i))
+			g.starts[need]++
 		}
 	}
-	return dependants
+	for i := range m.entries {
+		g.starts[i+1] += g.starts[i]
+	}
+	// Each start is now its list's end, and moves back as the list is filled.
+	g.tasks = make([]int32, g.starts[len(m.entries)])
+	for i := range m.entries {
+		for _, need := range m.entries[i].needs {
+			g.starts[need]--
+			g.tasks[g.starts[need]] = int32(i)
+		}
+	}
+	return g
 }
 
 // findCycles removes the tasks that could run, and follows the needs of the rest,
@@ -53,12 +69,12 @@ func (a *assembler) findCycles() {
 	waiting := make([]int32, len(a.entries))
 	var free []int32
 	for i, e := range a.entries {
-		if waiting[i] = int32(len(e.needs)); waiting[i] == 0 && dependants[int32(i)] != nil {
+		if waiting[i] = int32(len(e.needs)); waiting[i] == 0 {
 			free = append(free, int32(i))
 		}
 	}
 	for next := 0; next < len(free); next++ {
-		for _, d := range dependants[free[next]] {
+		for _, d := range dependants.of(free[next]) {
 			if waiting[d]--; waiting[d] == 0 {
 				free = append(free, d)
 			}
@@ -94,9 +110,9 @@ func (a *assembler) reportCycle(cycle []int32) {
 
 // downstream calls visit for each task that needs one in from, directly or not.
 // It does not go past a task for which visit returns false.
-func downstream(dependants map[int32][]int32, from []int32, visit func(int32) bool) {
+func downstream(dependants graph, from []int32, visit func(int32) bool) {
 	for next := 0; next < len(from); next++ {
-		for _, d := range dependants[from[next]] {
+		for _, d := range dependants.of(from[next]) {
 			if visit(d) {
 				from = append(from, d)
 			}

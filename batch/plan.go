@@ -123,7 +123,6 @@ func (p *plan) matchRows(results string, byFingerprint map[fingerprint]int32) (d
 
 // invalidate drops the rows and records of the tasks that need one that runs again.
 func (p *plan) invalidate(damaged bool) {
-	dependants := p.dependants()
 	var again []int32
 	for i := range p.entries {
 		if p.done(i) {
@@ -136,12 +135,10 @@ func (p *plan) invalidate(damaged bool) {
 			}
 			p.restart(int32(i))
 		}
-		if dependants[int32(i)] != nil {
-			again = append(again, int32(i))
-		}
+		again = append(again, int32(i))
 	}
-	seen := map[int32]bool{}
-	downstream(dependants, again, func(i int32) bool {
+	seen := make([]bool, len(p.entries))
+	downstream(p.dependants(), again, func(i int32) bool {
 		first := !seen[i]
 		if seen[i] = true; first {
 			p.restart(i)

@@ -4,7 +4,7 @@ import "container/heap"
 
 // schedule hands out tasks whose needs are met, the earliest in the manifest first.
 type schedule struct {
-	dependants map[int32][]int32
+	dependants graph
 	// waiting counts each task's unmet needs, and is negative once it is handed out or skipped.
 	waiting []int32
 	// cursor is the first task not yet looked at. Those that it passed and that
@@ -46,7 +46,7 @@ func (s *schedule) next() int {
 }
 
 func (s *schedule) completed(i int) {
-	for _, d := range s.dependants[int32(i)] {
+	for _, d := range s.dependants.of(int32(i)) {
 		if s.waiting[d]--; s.waiting[d] == 0 && d < s.cursor {
 			heap.Push(&s.released, d)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"autoclaw/agent"
 	"autoclaw/internal/hint"
 	"autoclaw/internal/table"
 	"autoclaw/internal/template"
@@ -37,23 +38,33 @@ func ReadTable(name string, data []byte, templates Templates, source Source) (*M
 	if len(rows) == 0 && err == nil {
 		return nil, hint.Wrap(fmt.Errorf("%s has no rows of data", name), "a table has a header, and a row below it for each task")
 	}
-	return assemble(name, len(rows), func(i int) (Item, error) {
-		item := Item{Task: source.Defaults, Line: rows[i].Line, Meta: rows[i].JSON()}
+	build := func(i int) (Item, error) {
+		item := Item{Task: source.Defaults, Line: rows[i].Line}
 		var problems []error
 		for _, f := range fields {
-			if err := f.fill(&item, rows[i]); err != nil {
+			if err := f.fill(&item.Task, rows[i]); err != nil {
 				problems = append(problems, fmt.Errorf("%s: %w", f.flag, err))
 			}
 		}
 		return item, errors.Join(problems...)
-	}, source, problems)
+	}
+	m, err := assemble(name, len(rows), build, source, problems)
+	if err != nil {
+		return nil, err
+	}
+	// The checks had no use for Meta.
+	m.build = func(i int) (Item, error) {
+		item, err := build(i)
+		item.Meta = rows[i].JSON()
+		return item, err
+	}
+	return m, nil
 }
 
 // field is one part of a task, and the template that makes it.
 type field struct {
 	flag, text string
 	mode       template.Mode
-	set        func(*Item, string)
 	template   *template.Template
 }
 
@@ -64,10 +75,10 @@ func (t Templates) parse() ([]field, error) {
 	}
 	var fields []field
 	for i, f := range []field{
-		{flag: "--task", text: t.Task, set: func(item *Item, text string) { item.Task.Text = text }},
-		{flag: "--id", text: t.ID, set: func(item *Item, text string) { item.Task.ID = strings.TrimSpace(text) }},
-		{flag: "--verify", text: t.Verify, mode: shell, set: func(item *Item, text string) { item.Task.Verify = text }},
-		{flag: "--cwd", text: t.Dir, mode: template.Path, set: func(item *Item, text string) { item.Task.Dir = text }},
+		{flag: "--task", text: t.Task},
+		{flag: "--id", text: t.ID},
+		{flag: "--verify", text: t.Verify, mode: shell},
+		{flag: "--cwd", text: t.Dir, mode: template.Path},
 	} {
 		if f.text == "" && i > 0 {
 			continue
@@ -81,11 +92,20 @@ func (t Templates) parse() ([]field, error) {
 	return fields, nil
 }
 
-func (f field) fill(item *Item, row table.Row) error {
+func (f field) fill(task *agent.Task, row table.Row) error {
 	text, err := f.template.Render(row)
 	if err == nil && strings.TrimSpace(text) == "" && f.flag != "--verify" {
 		err = hint.Wrap(errors.New("it is empty for this row"), "fill in the row, or remove it")
 	}
-	f.set(item, text)
+	switch f.flag {
+	case "--task":
+		task.Text = text
+	case "--id":
+		task.ID = strings.TrimSpace(text)
+	case "--verify":
+		task.Verify = text
+	case "--cwd":
+		task.Dir = text
+	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -18,8 +19,12 @@ import (
 	"autoclaw/internal/hint"
 )
 
-// maxManifest bounds a manifest, which is held in memory.
-const maxManifest = 2 << 30
+const (
+	// maxManifest bounds a manifest, which is held in memory.
+	maxManifest = 2 << 30
+	// largeManifest is the size from which the heap is not left to double between collections.
+	largeManifest = 32 << 20
+)
 
 func batchCommand() *cli.Command {
 	return &cli.Command{
@@ -158,6 +163,9 @@ func (b *batchRun) readManifest(source batch.Source) (m *batch.Manifest, err err
 	}
 	if err != nil {
 		return nil, err
+	}
+	if len(data) > largeManifest && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(30)
 	}
 	if b.templates.Task != "" {
 		m, err = batch.ReadTable(name, data, b.templates, source)

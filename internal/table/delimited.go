@@ -18,11 +18,13 @@ const headerSearch = 200
 type splitter struct {
 	scanner
 	separator byte
+	// width is the number of cells to expect.
+	width int
 }
 
 // next returns the cells of one row. After an error it stands on the next line.
 func (s *splitter) next() ([]string, error) {
-	var cells []string
+	cells := make([]string, 0, s.width)
 	for {
 		cell, err := s.cell()
 		if err != nil {
@@ -115,7 +117,7 @@ func findHeader(text string, columns []string) header {
 	}
 	var best header
 	for _, separator := range []byte(separators) {
-		s := splitter{start, separator}
+		s := splitter{scanner: start, separator: separator}
 		for rows := 0; rows < headerSearch && s.at < len(text); rows++ {
 			line := s.line
 			cells, err := s.next()
@@ -127,7 +129,7 @@ func findHeader(text string, columns []string) header {
 				h.names = append(h.names, strings.TrimSpace(cell))
 			}
 			h.missing = slices.DeleteFunc(slices.Clone(columns), func(column string) bool {
-				_, found := Lookup(&record{columns: h.names}, column)
+				_, found := Lookup(&record{header: &h}, column)
 				outer, _, _ := strings.Cut(column, ".")
 				return found || indexOf(h.names, outer) >= 0
 			})
@@ -178,9 +180,10 @@ func readDelimited(name, text string, columns []string) ([]Row, error) {
 	if err := h.check(name, columns); err != nil {
 		return nil, err
 	}
-	var rows []Row
+	rows := make([]Row, 0, strings.Count(text, "\n"))
 	var problems []error
 	allSpaced := h.spaced
+	h.body.width = len(h.names)
 	for s := h.body; s.at < len(text); {
 		line := s.line
 		cells, err := s.next()
@@ -193,7 +196,7 @@ func readDelimited(name, text string, columns []string) ([]Row, error) {
 				`put a value that holds a separator or a quote in "quotes", and double the quotes inside it`))
 		case !blank(cells) && !h.repeatedBy(cells):
 			allSpaced = allSpaced && spaced(cells)
-			rows = append(rows, Row{&record{h.names, cells}, line})
+			rows = append(rows, Row{&record{&h, cells}, line})
 		}
 	}
 	if allSpaced {

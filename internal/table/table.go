@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"autoclaw/internal/hint"
 	"autoclaw/internal/textenc"
@@ -35,7 +36,8 @@ type Options struct {
 }
 
 // Read returns the rows in data, which is the file called name. If some are
-// broken, it returns the others too, and joins one error for each.
+// broken, it returns the others too, and joins one error for each. The rows keep
+// data, which must not change afterwards.
 func Read(name string, data []byte, options Options) ([]Row, error) {
 	text, err := Decode(name, data)
 	if err != nil {
@@ -58,7 +60,8 @@ func Read(name string, data []byte, options Options) ([]Row, error) {
 	return groupBy(name, rows, options.GroupBy)
 }
 
-// Decode returns a file's text, with every line ending as a line feed.
+// Decode returns a file's text, with every line ending as a line feed. The text
+// can share memory with data, which must not change afterwards.
 func Decode(name string, data []byte) (string, error) {
 	if len(data) > 4 && (string(data[:4]) == "PK\x03\x04" || string(data[:4]) == "\xd0\xcf\x11\xe0") {
 		return "", hint.Wrap(fmt.Errorf("%s is a workbook or an archive, not text", name), `save it as "CSV UTF-8"`)
@@ -67,7 +70,7 @@ func Decode(name string, data []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text := string(decoded)
+	text := unsafe.String(unsafe.SliceData(decoded), len(decoded)) // A copy would double a large file's memory.
 	// The first is what a program that writes CRLF gives through a Windows text stream.
 	for _, ending := range []string{"\r\r\n", "\r\n", "\r"} {
 		text = strings.ReplaceAll(text, ending, "\n")

@@ -139,14 +139,17 @@ func (j jsonValue) Items() ([]Value, bool) {
 }
 
 // record is a row of a delimited file. It can have fewer cells than columns.
-type record struct{ columns, cells []string }
+type record struct {
+	*header
+	cells []string
+}
 
 func (r *record) String() string         { return strings.Join(r.cells, ", ") }
-func (r *record) Names() []string        { return r.columns }
+func (r *record) Names() []string        { return r.names }
 func (r *record) Items() ([]Value, bool) { return nil, false }
 
 func (r *record) Field(name string) (Value, bool) {
-	i := indexOf(r.columns, name)
+	i := indexOf(r.names, name)
 	if i < 0 || i >= len(r.cells) {
 		return Text(""), i >= 0
 	}

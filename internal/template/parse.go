@@ -51,7 +51,8 @@ const maxDepth = 32
 type Template struct {
 	mode  Mode
 	nodes []node
-	// escapers is set if there are no blocks, so that the places never vary.
+	// literals and escapers are set if there are no blocks, so that they never vary.
+	literals []string
 	escapers []escaper
 }
 
@@ -88,12 +89,13 @@ func Parse(name, text string, mode Mode) (*Template, error) {
 		var flat expansion
 		for _, n := range nodes {
 			if n.kind == literal {
-				flat.pending.WriteString(n.text)
+				flat.addLiteral(n.text)
 			} else {
 				flat.addValue(n.text, "")
 			}
 		}
-		if t.escapers, err = mode.escapers(flat.finish()); err != nil {
+		t.literals = flat.finish()
+		if t.escapers, err = mode.escapers(t.literals); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}

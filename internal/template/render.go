@@ -18,39 +18,37 @@ type escaper func(value string) (string, error)
 
 // Render fills the template with row. An error does not say which row it is.
 func (t *Template) Render(row table.Value) (string, error) {
-	var x expansion
-	if err := x.expand(t.nodes, &scope{Value: row}); err != nil {
+	literals, escapers := t.literals, t.escapers
+	x := expansion{values: make([]filled, 0, len(escapers)), onlyValues: literals != nil}
+	err := x.expand(t.nodes, &scope{Value: row})
+	if err == nil && literals == nil {
+		literals = x.finish()
+		escapers, err = t.mode.escapers(literals)
+	}
+	if err != nil {
 		return "", err
 	}
-	literals := x.finish()
-	escapers := t.escapers
-	if escapers == nil {
-		var err error
-		if escapers, err = t.mode.escapers(literals); err != nil {
-			return "", err
-		}
-	}
-	var out strings.Builder
+	pieces := make([]string, 0, 16)
 	for i, v := range x.values {
 		escaped, err := escapers[i](v.text)
 		if err != nil {
 			return "", fmt.Errorf("{{%s}} is %.60q: %w", v.name, v.text, err)
 		}
-		out.WriteString(literals[i])
-		out.WriteString(escaped)
+		pieces = append(pieces, literals[i], escaped)
 	}
-	out.WriteString(literals[len(x.values)])
+	last := literals[len(x.values)]
+	text := strings.Join(append(pieces, last), "")
 	if (t.mode == Path || t.mode == FileName) && len(x.values) > 0 {
-		return confine(out.String(), literals[0], literals[len(x.values)])
+		return confine(text, literals[0], last)
 	}
-	return out.String(), nil
+	return text, nil
 }
 
 // escapers returns one escaper for each gap between the literals.
 func (m Mode) escapers(literals []string) ([]escaper, error) {
 	gaps := len(literals) - 1
 	if gaps == 0 {
-		return []escaper{}, nil
+		return nil, nil
 	}
 	same := verbatim
 	switch m {
@@ -99,18 +97,27 @@ func skeleton(literals []string) string {
 type expansion struct {
 	literals []string
 	values   []filled
-	pending  strings.Builder
+	pending  []byte
 	pieces   int
+	// onlyValues is set when the literals are known already.
+	onlyValues bool
 }
 
 type filled struct{ name, text string }
 
-func (x *expansion) addValue(name, text string) {
-	x.literals, x.values = append(x.literals, x.pending.String()), append(x.values, filled{name, text})
-	x.pending.Reset()
+func (x *expansion) addLiteral(text string) {
+	if !x.onlyValues {
+		x.pending = append(x.pending, text...)
+	}
 }
 
-func (x *expansion) finish() []string { return append(x.literals, x.pending.String()) }
+func (x *expansion) addValue(name, text string) {
+	if x.values = append(x.values, filled{name, text}); !x.onlyValues {
+		x.literals, x.pending = append(x.literals, string(x.pending)), x.pending[:0]
+	}
+}
+
+func (x *expansion) finish() []string { return append(x.literals, string(x.pending)) }
 
 func (x *expansion) expand(nodes []node, s *scope) error {
 	if x.pieces += len(nodes); x.pieces > maxPieces {
@@ -118,7 +125,7 @@ func (x *expansion) expand(nodes []node, s *scope) error {
 	}
 	for _, n := range nodes {
 		if n.kind == literal {
-			x.pending.WriteString(n.text)
+			x.addLiteral(n.text)
 			continue
 		}
 		v, found := s.lookup(n.text)
