@@ -110,6 +110,8 @@ type tween struct {
 }
 
 func (k *keyframes) compile(d *Document) {
+	const maxKeyframeValues = 10000
+	count := 0
 	for source := k.source; len(source) > 0; {
 		var statement []value
 		if statement, source = nextStatement(source); len(statement) == 0 {
@@ -128,6 +130,10 @@ func (k *keyframes) compile(d *Document) {
 			offset := v.number / 100
 			if v.is("to") {
 				offset = 1
+			}
+			if count += len(declarations); count > maxKeyframeValues {
+				d.warn("an @keyframes rule has over %d values; the rest were ignored", maxKeyframeValues)
+				break
 			}
 			for i := range declarations {
 				k.add(keyframe{min(max(offset, 0), 1), &declarations[i], curve})

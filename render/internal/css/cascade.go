@@ -64,6 +64,9 @@ type cascade struct {
 // of pseudo-elements may be nil.
 type matched [pseudoCount]*cascade
 
+// declarationSteps is roughly what applying a declaration costs, in steps of matching.
+const declarationSteps = 10
+
 // styler finds the rules of each element.
 type styler struct {
 	matcher
@@ -72,6 +75,12 @@ type styler struct {
 	key    []byte
 	known  map[string]*matched
 	inline map[inlineKey]*rule
+	paths  map[stylePath]int // numbers each distinct style that a tree will have
+}
+
+type stylePath struct {
+	parent int
+	styles *matched
 }
 
 type inlineKey struct {
@@ -79,7 +88,10 @@ type inlineKey struct {
 	layer int
 }
 
-func (s *styler) style(e *element) {
+func (s *styler) style(e *element, parentPath int) {
+	if s.steps < 0 || len(s.paths) > maxStyles {
+		return
+	}
 	index := &s.doc.rules
 	s.found = s.found[:0]
 	s.collect(index.others, e)
@@ -101,8 +113,18 @@ func (s *styler) style(e *element) {
 		e.styles = s.doc.cascades(s.found)
 		s.known[string(s.key)] = e.styles
 	}
+	path, seen := s.paths[stylePath{parentPath, e.styles}]
+	if !seen {
+		path = len(s.paths) + 1
+		s.paths[stylePath{parentPath, e.styles}] = path
+		for _, c := range e.styles {
+			if c != nil {
+				s.steps -= declarationSteps * len(c.declarations)
+			}
+		}
+	}
 	for _, child := range e.children {
-		s.style(child)
+		s.style(child, path)
 	}
 }
 

@@ -1,11 +1,18 @@
 package css
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
 
 const listItem = "list-item"
+
+// Limits on the bytes of all generated text, and on the counters in scope.
+const (
+	maxGenerated = 16 << 20
+	maxCounters  = 1024
+)
 
 // counter is a named number, in a counter-* property or in scope.
 type counter struct {
@@ -39,6 +46,7 @@ func (cs *counters) update(s *state, parent *Node, countDown bool) {
 		if c := cs.find(name); c != nil && (!reset || c.owner == parent) {
 			return &c.n
 		}
+		*cs = (*cs)[:min(len(*cs), maxCounters)]
 		*cs = append(*cs, counter{name: name, owner: parent})
 		return &(*cs)[len(*cs)-1].n
 	}
@@ -61,7 +69,6 @@ func (cs *counters) update(s *state, parent *Node, countDown bool) {
 }
 
 func counterList(fallback int32) parser[[]counter] {
-	const maxCounters = 32
 	return parser[[]counter](func(c *computer, values []value) (list []counter, ok bool) {
 		for _, v := range values {
 			if v.kind == kindIdent {
@@ -88,7 +95,7 @@ func parseContent(c *computer, values []value) ([]value, bool) {
 			}
 		}
 	}
-	return values, len(values) > 0
+	return values, len(values) > 0 && len(values) <= maxCounters
 }
 
 // listType is a value of list-style-type: the name of a counter style, or else a string.
@@ -130,7 +137,7 @@ func (b *builder) addGenerated(e *element, parent *Node, parentState *state, whi
 	for _, v := range s.content {
 		image, isImage := b.doc.plainComputer().image(v)
 		if !isImage || image == nil {
-			text += b.generate(v, e, s)
+			text += b.limit(b.generate(v, e, s))
 			continue
 		}
 		b.addText(n, text)
@@ -139,6 +146,14 @@ func (b *builder) addGenerated(e *element, parent *Node, parentState *state, whi
 	}
 	b.addText(n, text)
 	parent.Children = append(parent.Children, n)
+}
+
+func (b *builder) limit(text string) string {
+	if b.generated -= len(text); b.generated < 0 {
+		b.doc.warn("the content property makes over %d MB of text; the rest was left out", maxGenerated>>20)
+		return ""
+	}
+	return text
 }
 
 // generate returns the text of one part of a content property.
@@ -209,12 +224,12 @@ func (b *builder) addMarker(e *element, n *Node, item *state) {
 	case s.content != nil:
 		style.ListStyle = "string"
 		for _, v := range s.content {
-			marker.Text += b.generate(v, e, s)
+			marker.Text += b.limit(b.generate(v, e, s))
 		}
 	case s.ListStyle == "string":
-		marker.Text = s.listType.text
+		marker.Text = b.limit(s.listType.text)
 	case s.ListStyle != "none":
-		marker.Text = markerText(s.ListStyle, int(b.counters.find(listItem).n))
+		marker.Text = markerText(s.ListStyle, int(cmp.Or(b.counters.find(listItem), &counter{}).n))
 	}
 	if s.listImage != nil {
 		b.doc.warn("list-style-image is not supported; give li::before a background image")

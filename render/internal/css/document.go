@@ -25,10 +25,10 @@ import (
 // Limits on a document.
 const (
 	MaxNodes = 1_000_000
-	// maxMatchSteps is a few seconds of selector matching.
+	// maxMatchSteps is a few seconds of matching selectors and computing styles.
 	maxMatchSteps = 200_000_000
 	// maxStyles bounds the memory of styles that no two elements share.
-	maxStyles = 200_000
+	maxStyles = 300_000
 )
 
 // Options describes the surroundings of a document.
@@ -69,9 +69,10 @@ type Document struct {
 	origin *state // the parent of the root
 	images map[string]*Image
 	// load is loadImage. Calling that by name would make the registry of properties depend on itself.
-	load   func(address string) *Image
-	pixels int // in all its raster images
-	moves  bool
+	load          func(address string) *Image
+	pixels        int // in all its raster images
+	substitutions int // how many more values var() may bring in
+	moves         bool
 }
 
 // Parse reads an HTML document or fragment. It fails only on input past a limit.
@@ -87,7 +88,7 @@ func parseAt(source string, options Options, depth int) (*Document, error) {
 		return nil, hint.Wrap(fmt.Errorf("the HTML cannot be read: %w", err), "close each element, and nest them fewer than 512 deep")
 	}
 	d := &Document{
-		options: options, depth: depth,
+		options: options, depth: depth, substitutions: maxSubstitutions,
 		byID: map[string]*element{}, layers: map[string]int{}, registered: map[string]registration{},
 		keyframes: map[string]*keyframes{}, images: map[string]*Image{},
 		rules: ruleIndex{byKey: make(map[ruleKey][]*rule, 128)},
@@ -107,10 +108,10 @@ func parseAt(source string, options Options, depth int) (*Document, error) {
 	d.addFonts()
 	s := styler{
 		matcher: matcher{steps: maxMatchSteps, counts: map[siblingTest][]int32{}},
-		doc:     d, known: map[string]*matched{}, inline: map[inlineKey]*rule{},
+		doc:     d, known: map[string]*matched{}, inline: map[inlineKey]*rule{}, paths: map[stylePath]int{},
 	}
-	s.style(d.root)
-	if s.steps < 0 || len(s.known) > maxStyles {
+	s.style(d.root, 0)
+	if s.steps < 0 || len(s.paths) > maxStyles {
 		return nil, hint.Wrap(errors.New("the styles are too complex for a document of this size"),
 			"use simple class selectors in place of :has(), ~ and style attributes that all differ, or split the document")
 	}

@@ -10,6 +10,7 @@ type Layer struct {
 	Origin, Clip     Box
 	Fixed            bool // background-attachment: fixed
 	Blend            BlendMode
+	Composite        Composite // how a mask layer combines with those below it
 }
 
 // BorderImage replaces a border's styles with a sliced, stretched image.
@@ -51,7 +52,8 @@ type Transform struct {
 	Offset Point      // translate
 	Values [6]float32 // scale: x, y; rotate: degrees; skew: degrees x, y; matrix: a to f
 
-	morph *morph // replaces a matrix's values while it is animated
+	tilt  [2]float32 // the degrees of rotateY() and rotateX(), which appear as a scale
+	morph *morph     // replaces a matrix's values while it is animated
 }
 
 // Gradient is a linear, radial or conic gradient.

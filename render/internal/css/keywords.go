@@ -377,3 +377,14 @@ const (
 	ExtentClosestSide
 	ExtentExplicit
 )
+
+// Composite is a value of mask-composite.
+type Composite uint8
+
+// The values of Composite.
+const (
+	MaskAdd Composite = iota
+	MaskSubtract
+	MaskIntersect
+	MaskExclude
+)

@@ -55,7 +55,7 @@ const (
 )
 
 func (m *matcher) match(s *selector, e *element) outcome {
-	if m.steps--; m.steps < 0 {
+	if m.steps -= 1 + len(s.tests)*(len(e.classes)+len(e.Attr))/16; m.steps < 0 {
 		return failsAllAncestors
 	}
 	for i := range s.tests {

@@ -47,7 +47,8 @@ func (t Transform) matrix(width, height float32) (m matrix) {
 	case TransformTranslate:
 		return matrix{1, 0, 0, 1, float64(t.Offset.X.Resolve(width)), float64(t.Offset.Y.Resolve(height))}
 	case TransformScale:
-		return matrix{m[0], 0, 0, m[1], 0, 0}
+		x, y := t.foreshortening()
+		return matrix{m[0] * x, 0, 0, m[1] * y, 0, 0}
 	case TransformRotate:
 		sin, cos := math.Sincos(radians(m[0]))
 		if math.Mod(m[0], 90) == 0 { // quarter turns stay exact, so that edges stay sharp
@@ -58,6 +59,11 @@ func (t Transform) matrix(width, height float32) (m matrix) {
 		return matrix{1, math.Tan(radians(m[1])), math.Tan(radians(m[0])), 1, 0, 0}
 	}
 	return m
+}
+
+// foreshortening is how rotations out of the plane scale a box. A negative factor shows its back.
+func (t Transform) foreshortening() (x, y float64) {
+	return math.Cos(radians(float64(t.tilt[0]))), math.Cos(radians(float64(t.tilt[1])))
 }
 
 func radians(degrees float64) float64 { return degrees * math.Pi / 180 }

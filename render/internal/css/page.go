@@ -109,7 +109,7 @@ func (d *Document) marginRow(boxes map[string][]written, edge string) string {
 	var row strings.Builder
 	var families []string
 	for _, family := range c.Font.Families {
-		families = append(families, format([]value{{kind: kindString, text: family}}))
+		families = append(families, quoted(family))
 	}
 	font := html.EscapeString(cmp.Or(strings.Join(families, ","), "inherit"))
 	row.WriteString(`<div style="display:flex;align-items:center;font-family:` + font + `">`)

@@ -2,6 +2,7 @@ package css
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -201,6 +202,13 @@ func expand(list []declaration, w written) []declaration {
 			list = append(list, d)
 		}
 		return list
+	case name == "all" && wideKeyword(w.values) != "":
+		for _, name := range slices.Sorted(maps.Keys(r.longhands)) {
+			if d.property = r.longhands[name]; name != "direction" && name[0] != '-' {
+				list = append(list, d)
+			}
+		}
+		return list
 	case w.name == "":
 		return append(list, declaration{problem: unreadable(w.values)})
 	case isInvisible(name, w.values):
@@ -226,12 +234,12 @@ func isForeign(name string) bool {
 // isInvisible reports whether an unsupported declaration makes no difference to a picture.
 func isInvisible(name string, values []value) bool {
 	family, _, _ := strings.Cut(name, "-")
-	return isForeign(name) || among(family, "transition scroll scrollbar overscroll caret view") ||
-		name != "all" && len(values) == 1 && among(values[0].keyword(), "none normal auto initial unset inherit") ||
+	return isForeign(name) || name == "color-scheme" && !isOnly(values, "dark") || among(family, "transition scroll scrollbar overscroll caret view") ||
+		len(values) == 1 && among(values[0].keyword(), "none normal auto flat initial unset inherit") ||
 		among(name, `cursor pointer-events user-select user-drag touch-action touch-callout will-change resize appearance
 			font-smoothing font-smooth text-rendering text-size-adjust tap-highlight-color overflow-scrolling font-display
-			print-color-adjust color-adjust forced-color-adjust color-scheme backface-visibility transform-style
-			text-decoration-skip-ink font-optical-sizing shape-rendering container-name speak line-break color-interpolation-filters`)
+			print-color-adjust color-adjust forced-color-adjust
+			text-decoration-skip-ink font-optical-sizing shape-rendering container-name speak line-break text-justify overflow-anchor hanging-punctuation color-interpolation-filters`)
 }
 
 // The splitters that many shorthands share.

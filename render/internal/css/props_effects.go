@@ -1,7 +1,6 @@
 package css
 
 import (
-	"math"
 	"strings"
 )
 
@@ -83,7 +82,7 @@ func (c *computer) transform(v value) (t Transform, ok bool) {
 		angle, ok := one((*computer).angle)(c, args)
 		if axis == 'x' || axis == 'y' {
 			t = Transform{Kind: TransformScale, Values: [6]float32{1, 1}}
-			t.Values['y'-axis] = float32(math.Cos(radians(float64(angle))))
+			t.tilt['y'-axis] = angle
 			return t, ok
 		}
 		return Transform{Kind: TransformRotate, Values: [6]float32{angle}}, ok
@@ -226,5 +225,6 @@ func (r *registry) addEffects() {
 	own(r, "transform-origin", func(s *state) *Point { return &s.TransformOrigin }, func(c *computer, values []value) (Point, bool) {
 		return c.position(values[:min(len(values), 2)])
 	})
+	own(r, "backface-visibility", func(s *state) *bool { return &s.oneSided }, flag("visible hidden"))
 	own(r, "transform-box", func(s *state) *Box { return &s.TransformBox }, enum[Box]("border-box - content-box - fill-box|stroke-box view-box"))
 }

@@ -15,6 +15,7 @@ type layerLists struct {
 	origins, clips []Box
 	fixed          []bool
 	blends         []BlendMode
+	composites     []Composite
 }
 
 type layerSize struct {
@@ -43,7 +44,7 @@ func (l *layerLists) layers(origin Box) []Layer {
 			Size:     size.size, Fit: size.fit,
 			RepeatX: repeat[0], RepeatY: repeat[1],
 			Origin: cycle(l.origins, i, origin), Clip: cycle(l.clips, i, BoxBorder),
-			Fixed: cycle(l.fixed, i, false), Blend: cycle(l.blends, i, BlendNormal),
+			Fixed: cycle(l.fixed, i, false), Blend: cycle(l.blends, i, BlendNormal), Composite: cycle(l.composites, i, MaskAdd),
 		})
 	}
 	return layers
@@ -106,7 +107,7 @@ func blendMode() parser[BlendMode] {
 		difference exclusion hue saturation color luminosity`)
 }
 
-func (r *registry) addLayerLists(name, origin string, lists func(*state) *layerLists, more string) {
+func (r *registry) addLayerLists(name, origin string, lists func(*state) *layerLists, last, lastDefault string) {
 	x, y := func(s *state) *[]Length { return &lists(s).x }, func(s *state) *[]Length { return &lists(s).y }
 	own(r, name+"-image", func(s *state) *[]*Image { return &lists(s).images }, commaList(one((*computer).image)))
 	own(r, name+"-position-x", x, positionOn(false, false))
@@ -120,8 +121,8 @@ func (r *registry) addLayerLists(name, origin string, lists func(*state) *layerL
 	own(r, name+"-attachment", func(s *state) *[]bool { return &lists(s).fixed }, commaList(flag("scroll|local fixed")))
 	named := func(list string) string { return strings.ReplaceAll(list, "*", name) }
 	r.shorthand(name+"-position", named("-autoclaw-*-x -autoclaw-*-y"), splitSame)
-	r.shorthand(name, named("*-size -autoclaw-*-y -autoclaw-*-x *-image *-repeat *-origin *-clip *-attachment ")+more,
-		splitLayers("auto, 0 0, 0 0, none, repeat, "+origin+", border-box, scroll", splitLayer))
+	r.shorthand(name, named("*-size -autoclaw-*-y -autoclaw-*-x *-image *-repeat *-origin *-clip *-attachment ")+last,
+		splitLayers("auto, 0 0, 0 0, none, repeat, "+origin+", border-box, scroll"+lastDefault, splitLayer))
 }
 
 func splitLayer(longhands []*property, values []value) [][]value {
@@ -166,8 +167,10 @@ func (c *computer) borderSlice(values []value) (borderSlice, bool) {
 func (r *registry) addLayers() {
 	own(r, "background-color", func(s *state) *Color { return &s.BackgroundColor }, one((*computer).color))
 	own(r, "background-blend-mode", func(s *state) *[]BlendMode { return &s.background.blends }, commaList(blendMode()))
-	r.addLayerLists("background", "padding-box", func(s *state) *layerLists { return &s.background }, "background-color")
-	r.addLayerLists("mask", "border-box", func(s *state) *layerLists { return &s.mask }, "")
+	r.addLayerLists("background", "padding-box", func(s *state) *layerLists { return &s.background }, "background-color", "")
+	own(r, "mask-composite", func(s *state) *[]Composite { return &s.mask.composites },
+		commaList(enum[Composite]("add|source-over subtract|source-out intersect|source-in|destination-in exclude|xor|destination-out")))
+	r.addLayerLists("mask", "border-box", func(s *state) *layerLists { return &s.mask }, "mask-composite", ", add")
 
 	own(r, "border-image-source", func(s *state) **Image { return &s.borderSource }, one((*computer).image))
 	own(r, "border-image-slice", func(s *state) *borderSlice { return &s.borderSlice }, (*computer).borderSlice)

@@ -110,7 +110,7 @@ func (d *Document) decodeSVG(data []byte) (*Image, error) {
 	errFormat := errors.New("not a PNG, JPEG, GIF, WebP or SVG image")
 	source, err := textenc.Decode("the file", data)
 	start := bytes.Index(source, []byte("<svg"))
-	if err != nil || start < 0 || d.depth == maxImageDepth {
+	if err != nil || start < 0 || d.depth == maxImageDepth || d.nodes > MaxNodes {
 		return nil, errFormat
 	}
 	// As in a browser, an image reaches no file and none of the page's styles.
@@ -118,6 +118,9 @@ func (d *Document) decodeSVG(data []byte) (*Image, error) {
 	inner, err := parseAt(string(source[start:]), options, d.depth+1)
 	if err != nil {
 		return nil, err
+	}
+	if d.nodes += inner.nodes; d.nodes > MaxNodes {
+		return nil, tooManyNodes()
 	}
 	for node := inner.Tree(Still); len(node.Children) > 0; {
 		if node = node.Children[0]; node.Tag == "svg" {

@@ -55,7 +55,7 @@ type specified struct {
 	background, mask          layerLists
 	filter                    referable[[]Filter]
 	clipPath                  referable[*Shape]
-	clippedAway               bool
+	clippedAway, oneSided     bool
 	transforms                [4][]Transform // translate, rotate, scale, transform
 	stopOpacity, floodOpacity float32
 	maskType                  string
@@ -223,7 +223,12 @@ func (s *state) finishPaint() {
 	s.Filters, s.ClipPath = s.filter.value, s.clipPath.value
 	s.Transforms = slices.Concat(s.transforms[:]...)
 	s.Opacity = min(max(s.Opacity, 0), 1) // an easing curve can overshoot
-	if s.clippedAway && (s.Position == PositionAbsolute || s.Position == PositionFixed) {
+	showsBack := false
+	for _, t := range s.Transforms {
+		x, y := t.foreshortening()
+		showsBack = showsBack != (x*y < 0)
+	}
+	if s.oneSided && showsBack || s.clippedAway && (s.Position == PositionAbsolute || s.Position == PositionFixed) {
 		s.Opacity = 0
 	}
 	s.StopColor, s.FloodColor = faded(s.StopColor, s.stopOpacity), faded(s.FloodColor, s.floodOpacity)

@@ -93,7 +93,7 @@ type Style struct {
 	BackgroundColor Color
 	BackgroundClip  Box     // the clip of BackgroundColor
 	Backgrounds     []Layer // topmost first; only layers that have an image
-	Masks           []Layer // mask-image, by alpha; layers add up
+	Masks           []Layer // mask-image, by alpha
 	BoxShadows      []Shadow
 	Opacity         float32
 	Filters         []Filter

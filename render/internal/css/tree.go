@@ -1,6 +1,7 @@
 package css
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +20,8 @@ const maxUseDepth = 16
 
 // Tree returns the root of a new styled tree, at a moment of the document's animations.
 func (d *Document) Tree(at time.Duration) *Node {
-	b := builder{doc: d, at: at, animated: map[*state]*state{}, copies: MaxNodes / 10}
+	b := builder{doc: d, at: at, animated: map[*state]*state{}, copies: MaxNodes / 10, generated: maxGenerated}
+	d.substitutions = maxSubstitutions
 	root := b.element(d.root, nil, d.origin)
 	if root == nil {
 		return &Node{Tag: "html", Style: initial().Anonymous(DisplayBlock)}
@@ -55,14 +57,15 @@ func propagate(root *Node) {
 
 // builder makes the tree for one moment.
 type builder struct {
-	doc      *Document
-	at       time.Duration
-	animated map[*state]*state
-	spare    []Node
-	counters counters
-	quotes   int // how many are open
-	useDepth int
-	copies   int // how many more elements <use> may copy
+	doc       *Document
+	at        time.Duration
+	animated  map[*state]*state
+	spare     []Node
+	counters  counters
+	quotes    int // how many are open
+	useDepth  int
+	generated int // how many more bytes the content property may make
+	copies    int // how many more elements <use> may copy
 }
 
 func (b *builder) node(tag string, parent *Node, style *Style) *Node {
@@ -118,6 +121,9 @@ func (b *builder) element(e *element, parent *Node, parentState *state) *Node {
 	}
 	n := b.node(e.Data, parent, &s.Style)
 	n.Attrs = e.Attr
+	if id := cmp.Or(s.filter.id, s.clipPath.id); id != "" && (e.Namespace != "svg" || e.parent.Namespace != "svg") {
+		b.doc.warn("url(#%s) works only on elements inside an <svg>, and was ignored", brief(id))
+	}
 	outer := len(b.counters)
 	b.counters.update(s, parent, e.parent != nil && e.parent.has("reversed"))
 	inner := len(b.counters)
@@ -135,6 +141,7 @@ func (b *builder) element(e *element, parent *Node, parentState *state) *Node {
 			b.splitFirstLetter(n, b.state(s, c))
 		}
 	}
+	inner = min(inner, len(b.counters))
 	if b.counters = b.counters[:inner]; inner > outer && b.counters[inner-1].name == listItem {
 		b.counters = b.counters[:inner-1] // a list's numbers do not reach its siblings
 	}

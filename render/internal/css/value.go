@@ -10,8 +10,11 @@ import (
 	lexer "github.com/tdewolff/parse/v2/css"
 )
 
-// maxBrackets bounds the nesting of brackets, and so every recursion over values.
-const maxBrackets = 64
+const (
+	// maxBrackets bounds the nesting of brackets, and so every recursion over values.
+	maxBrackets = 64
+	maxTokens   = 1 << 21
+)
 
 type kind uint8
 
@@ -69,12 +72,17 @@ func among(word, list string) bool {
 // tokenize reads any text. Brackets still open at its end are closed.
 func tokenize(source string) []value {
 	t := tokenizer{lexer: lexer.NewLexer(parse.NewInputString(source)), rest: source}
-	return t.until("", 0)
+	values := t.until("", 0)
+	if t.count > maxTokens { // ends the sheet with something that cannot be read
+		values = append(values, value{text: ";"}, value{text: "(the rest of a sheet of over two million tokens)"})
+	}
+	return values
 }
 
 type tokenizer struct {
 	lexer *lexer.Lexer
 	rest  string
+	count int
 	stack []value // the values of all open brackets
 }
 
@@ -84,8 +92,8 @@ func (t *tokenizer) until(closer string, depth int) []value {
 		token, data := t.lexer.Next()
 		text := t.rest[:min(len(data), len(t.rest))]
 		t.rest = t.rest[len(text):]
-		switch {
-		case token == lexer.ErrorToken || text == closer:
+		switch t.count++; {
+		case token == lexer.ErrorToken || t.count > maxTokens || text == closer:
 			values := slices.Clone(t.stack[start:])
 			t.stack = t.stack[:start]
 			return values
@@ -182,7 +190,6 @@ func unescape(s string) string {
 
 // format writes values back as CSS.
 func format(values []value) string {
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\a `)
 	var out strings.Builder
 	for i, v := range values {
 		if v.spaced && i > 0 {
@@ -194,9 +201,9 @@ func format(values []value) string {
 		case kindBlock:
 			out.WriteString(v.text + format(v.args) + closing(v.text))
 		case kindString:
-			out.WriteString(`"` + quote.Replace(v.text) + `"`)
+			out.WriteString(quoted(v.text))
 		case kindURL:
-			out.WriteString(`url("` + quote.Replace(v.text) + `")`)
+			out.WriteString("url(" + quoted(v.text) + ")")
 		case kindHash:
 			out.WriteString("#" + v.text)
 		case kindAt:
@@ -206,6 +213,10 @@ func format(values []value) string {
 		}
 	}
 	return out.String()
+}
+
+func quoted(s string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\a `).Replace(s) + `"`
 }
 
 // brief shortens an author's text for a warning.

@@ -1,6 +1,7 @@
 package css
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -9,6 +10,7 @@ import (
 const (
 	maxVariableSize  = 1 << 14
 	maxVariableDepth = 128
+	maxSubstitutions = 1 << 23 // values, in one tree
 )
 
 // scope holds the custom properties that one element declares.
@@ -59,12 +61,8 @@ func (c *computer) declare(d *declaration) {
 // resolveVariables substitutes references where they are declared, as descendants need.
 func (c *computer) resolveVariables() {
 	if c.variables != nil && c.variables.owner == c.state {
-		names := make([]string, 0, len(c.variables.values))
-		for name := range c.variables.values {
-			names = append(names, name)
-		}
-		slices.Sort(names) // which member of a cycle fails must not vary
-		for _, name := range names {
+		// Sorted, since which member of a cycle fails must not vary.
+		for _, name := range slices.Sorted(maps.Keys(c.variables.values)) {
 			c.lookup(name)
 		}
 	}
@@ -132,6 +130,10 @@ func (c *computer) substitute(out, values []value) (_ []value, missing string) {
 			start := len(out)
 			_, fallback, hasFallback := cut(v.args, ",")
 			if found := c.lookup(v.args[0].text); found != nil {
+				if c.doc.substitutions -= countValues(found.values, maxVariableSize); c.doc.substitutions < 0 {
+					c.doc.warn("the document's variables expand to too much CSS; the rest were taken as unset")
+					return nil, v.args[0].text
+				}
 				out = append(out, found.values...)
 			} else if hasFallback {
 				out, missing = c.substitute(out, fallback)

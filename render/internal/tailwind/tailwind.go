@@ -130,7 +130,7 @@ func (t *Theme) declarations(name string) (string, bool) {
 func withEnding(declarations, value string) string {
 	ending := ""
 	if i := strings.LastIndexByte(declarations, '%'); i >= 0 && (i == 0 || declarations[i-1] == ' ') {
-		declarations, ending = declarations[:i], utilities().fixed[declarations[i:]]
+		declarations, ending = declarations[:i], withEnding(utilities().fixed[declarations[i:]], "")
 	}
 	return strings.ReplaceAll(declarations, "$", value) + ending
 }
@@ -140,7 +140,7 @@ func isInvisible(name string) bool {
 	root := name[:strings.IndexAny(name+"-", "-/")]
 	switch root {
 	case "group", "peer", "antialiased", "subpixel", "transition", "duration", "delay", "ease", "cursor", "select", "pointer",
-		"resize", "scroll", "scrollbar", "snap", "touch", "will", "appearance", "caret", "overscroll", "scheme", "forced", "backface":
+		"resize", "scroll", "scrollbar", "snap", "touch", "will", "appearance", "caret", "overscroll", "scheme", "forced":
 		return true
 	}
 	return false
@@ -196,9 +196,6 @@ func Resembles(class string) bool {
 func Remedy(class string) string {
 	if root, percent, ok := strings.Cut(class, "-opacity-"); ok {
 		return "; Tailwind 4 writes it as " + root + "-COLOR/" + percent
-	}
-	if strings.HasPrefix(class, "mask-") {
-		return "; use mask-[linear-gradient(…)]"
 	}
 	return ""
 }
