@@ -168,15 +168,24 @@ func placed(glyphs []text.Glyph, size float32) (out []text.Glyph) {
 // outline returns a character's shape with y up, at the given units to the em.
 func (s *subset) outline(ch character, units int) (outline []text.Segment) {
 	for _, g := range ch.glyphs {
+		shape := s.face.Outline(g.ID)
 		if s.face.Color(g.ID) != nil {
-			continue
+			shape = blank(float32(ch.width) / 1000)
 		}
-		for _, segment := range s.face.Outline(g.ID) {
+		for _, segment := range shape {
 			for i, p := range segment.Points {
 				segment.Points[i] = text.Point{X: (p.X + g.X) * float32(units), Y: -(p.Y + g.Y) * float32(units)}
 			}
 			outline = append(outline, segment)
 		}
+	}
+	return outline
+}
+
+// blank returns an outline with no ink, but with a size: Chromium will not select what has none.
+func blank(width float32) (outline []text.Segment) {
+	for _, corner := range []text.Point{{}, {X: width, Y: -0.8}} {
+		outline = append(outline, text.Segment{Op: text.MoveTo, Points: [3]text.Point{corner}}, text.Segment{Op: text.LineTo, Points: [3]text.Point{corner}})
 	}
 	return outline
 }

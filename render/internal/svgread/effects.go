@@ -23,6 +23,9 @@ func (r *reader) effects(n *css.Node, d drawing) drawing {
 	if len(s.Filters) > 0 {
 		d = d.within(display.Group{Filters: r.Filters(s.Filters)})
 	}
+	if s.ClipPath != nil || len(s.Masks) > 0 {
+		r.Warnings.Add("CSS shapes and images do not clip or mask SVG <%s>; use <clipPath> or <mask>", n.Tag)
+	}
 	d = r.clip(n, d)
 	if mask := r.referenced(n, "mask", "mask"); mask != nil {
 		content := r.using(mask, func() drawing { return r.children(mask) })

@@ -30,6 +30,9 @@ type piece struct {
 }
 
 func (r *reader) text(n *css.Node) (d drawing) {
+	if n.Style.WritingMode != 0 {
+		r.Warnings.Add(`writing-mode is ignored in SVG text; use transform="rotate(90 x y)"`)
+	}
 	pieces := r.layOut(n)
 	for _, p := range pieces {
 		m := p.Run.Face.Metrics(p.Run.Size)
@@ -190,7 +193,9 @@ func (r *reader) layOut(n *css.Node) (pieces []piece) {
 func (r *reader) shapeChunk(letters []letter, pen *display.Point) (pieces []piece) {
 	for len(letters) > 0 {
 		first := letters[0]
-		size := leading(letters, func(l letter) bool { return l.node != first.node || l.dx != 0 || l.dy != 0 || l.rotation != 0 })
+		size := leading(letters, func(l letter) bool {
+			return l.node != first.node || l.dx != 0 || l.dy != 0 || l.rotation != 0 || first.rotation != 0
+		})
 		var source strings.Builder
 		for _, l := range letters[:size] {
 			source.WriteRune(l.r)
