@@ -27,8 +27,8 @@ import (
 const peerPackages = "@takumi-rs/core@2.18.2 @takumi-rs/helpers@2.18.2 takumi-pdf@0.15.0 playwright-core@1.64.1"
 
 // Run installs the peers from npm into workDir, measures them and the autoclaw
-// binary, and prints a table. It needs Linux, node, npm, go, chromium and the
-// Liberation fonts, and must be called from within the checkout.
+// binary, and prints a table. It needs Linux, node, npm, go, chromium, GNU time
+// and the Liberation fonts, and must be called from within the checkout.
 func Run(ctx context.Context, binary, workDir string, out io.Writer) error {
 	return RunMatching(ctx, binary, workDir, "", out)
 }
@@ -61,15 +61,15 @@ func RunMatching(ctx context.Context, binary, workDir, pattern string, out io.Wr
 
 // bench knows where everything is.
 type bench struct {
-	dir, binary, node, browser, footer string
-	fonts                              []string
+	dir, binary, node, browser, time, footer string
+	fonts                                    []string
 }
 
 func prepare(ctx context.Context, binary, workDir string) (b bench, err error) {
 	if b.dir, err = filepath.Abs(filepath.Join(workDir, "render")); err != nil {
 		return b, err
 	}
-	for name, path := range map[string]*string{binary: &b.binary, "node": &b.node, "chromium": &b.browser} {
+	for name, path := range map[string]*string{binary: &b.binary, "node": &b.node, "chromium": &b.browser, "time": &b.time} {
 		if *path, err = exec.LookPath(name); err != nil {
 			return b, err
 		}
@@ -140,8 +140,8 @@ func (b bench) chromium(j job) program {
 	}
 }
 
-// usage is what one run cost, in milliseconds, megabytes and kilobytes.
-type usage struct{ cpu, wall, memory, size float64 }
+// usage is what one run cost, in milliseconds, and the mean kilobytes of its files.
+type usage struct{ cpu, wall, size float64 }
 
 // result is a program's figures, in the order of the table's columns.
 type result [6]float64
@@ -150,6 +150,13 @@ type result [6]float64
 func (b bench) measure(ctx context.Context, j job, programs []program) ([]result, error) {
 	const rounds = 3
 	samples := make([][]result, len(programs))
+	memory := make([]float64, len(programs))
+	for i, p := range programs {
+		var err error
+		if memory[i], err = b.peakMemory(ctx, j, p); err != nil {
+			return nil, err
+		}
+	}
 	for range rounds {
 		for i, p := range programs {
 			many, err := b.run(ctx, j, p, j.rows)
@@ -161,7 +168,7 @@ func (b bench) measure(ctx context.Context, j job, programs []program) ([]result
 				return nil, err
 			}
 			extra := float64(j.rows - 1)
-			samples[i] = append(samples[i], result{(many.cpu - one.cpu) / extra, (many.wall - one.wall) / extra, one.cpu, one.wall, one.memory, many.size})
+			samples[i] = append(samples[i], result{(many.cpu - one.cpu) / extra, (many.wall - one.wall) / extra, one.cpu, one.wall, memory[i], many.size})
 		}
 	}
 	results := make([]result, len(programs))
@@ -172,6 +179,21 @@ func (b bench) measure(ctx context.Context, j job, programs []program) ([]result
 		}
 	}
 	return results, nil
+}
+
+// peakMemory returns the megabytes that one render takes. It goes through GNU
+// time, since a child of this process would count this one's memory as its own.
+func (b bench) peakMemory(ctx context.Context, j job, p program) (float64, error) {
+	p.args = append([]string{b.time, "-f", "%M", "-o", b.path("memory")}, p.args...)
+	if _, err := b.run(ctx, j, p, 1); err != nil {
+		return 0, err
+	}
+	text, err := os.ReadFile(b.path("memory"))
+	if err != nil {
+		return 0, err
+	}
+	kilobytes, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
+	return kilobytes / 1024, err
 }
 
 // run renders n rows in a folder that is kept, so that the files can be looked at.
@@ -192,7 +214,7 @@ func (b bench) run(ctx context.Context, j job, p program, n int) (u usage, err e
 	cmd := exec.CommandContext(ctx, p.args[0], p.args[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, append([]string{}, p.env...), &stdout, &stderr, time.Second
 	start := time.Now()
-	if u.memory, err = runOffline(cmd); err != nil {
+	if err := runOffline(cmd); err != nil {
 		return u, fmt.Errorf("%s: %w\n%s", p.name, err, &stderr)
 	}
 	u.wall = time.Since(start).Seconds() * 1000

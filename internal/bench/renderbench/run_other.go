@@ -7,6 +7,6 @@ import (
 	"os/exec"
 )
 
-func runOffline(*exec.Cmd) (float64, error) {
-	return 0, errors.New("the render benchmark needs Linux, to keep the programs off the network")
+func runOffline(*exec.Cmd) error {
+	return errors.New("the render benchmark needs Linux, to keep the programs off the network")
 }

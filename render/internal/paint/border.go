@@ -207,8 +207,12 @@ func dashedPen(b css.Border, length float32, closed bool) display.Pen {
 	switch {
 	case b.Style == css.BorderDotted && b.Width <= 3:
 		// Square dots stay on whole pixels, and what is left over goes to the ends.
-		spare := math.Mod(float64(length-dash), float64(dash+gap))
-		pen.Dashes, pen.DashOffset = []float32{dash, gap}, -float32(min(math.Ceil(spare/2), 1))
+		pen.Dashes = []float32{dash, gap}
+		if spare := float32(math.Mod(float64(length-dash), float64(dash+gap))); dash > 1 && spare >= dash+gap-2 {
+			pen.DashOffset = 1
+		} else if spare > 0 {
+			pen.DashOffset = -1
+		}
 		return pen
 	case b.Style == css.BorderDashed && b.Width < 3:
 		dash, gap = 3*b.Width, 2*b.Width

@@ -38,12 +38,42 @@ func (p *painter) effects(group *display.Group, b *layout.Box) {
 		group.Clip = clipPath(s.ClipPath, b.Offset(p.shift))
 	}
 	if len(s.Masks) > 0 {
-		group.Mask = &display.Mask{}
-		for i := len(s.Masks) - 1; i >= 0; i-- {
-			l := &s.Masks[i]
-			group.Mask.Items = p.layer(group.Mask.Items, b, f, l, f.area(l.Clip))
+		group.Mask = p.mask(b, f)
+	}
+}
+
+// mask combines a box's mask layers, from the bottom up.
+func (p *painter) mask(b *layout.Box, f frame) *display.Mask {
+	within := func(items, others []display.Item) display.Item {
+		return &display.Group{Items: items, Mask: &display.Mask{Items: others}}
+	}
+	outside := func(items, others []display.Item) display.Item {
+		area := display.Bounds(items)
+		white := &display.Fill{Shape: area, Paint: display.Color{R: 255, G: 255, B: 255, A: 255}}
+		black := within([]display.Item{&display.Fill{Shape: area, Paint: display.Color{A: 255}}}, others)
+		return &display.Group{Items: items, Mask: &display.Mask{Items: []display.Item{white, black}, Luminance: true}}
+	}
+	// Each exclusion doubles the drawing of the layers below it.
+	const mostExclusions = 3
+	var below []display.Item
+	layers, exclusions := b.Style.Masks, 0
+	for i := len(layers) - 1; i >= 0; i-- {
+		l := &layers[i]
+		items := p.layer(nil, b, f, l, f.area(l.Clip))
+		switch {
+		case i == len(layers)-1 || l.Composite == css.MaskAdd:
+			below = append(below, items...)
+		case l.Composite == css.MaskIntersect:
+			below = []display.Item{within(items, below)}
+		case l.Composite == css.MaskSubtract:
+			below = []display.Item{outside(items, below)}
+		case exclusions == mostExclusions:
+			p.Warnings.Add("only %d layers of a mask may have mask-composite: exclude; the rest were left out", mostExclusions)
+		default:
+			below, exclusions = []display.Item{outside(items, below), outside(below, items)}, exclusions+1
 		}
 	}
+	return &display.Mask{Items: below}
 }
 
 func clipPath(shape *css.Shape, r display.Rect) display.Shape {

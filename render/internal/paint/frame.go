@@ -100,8 +100,8 @@ func (p *painter) decorations(items []display.Item, b *layout.Box) []display.Ite
 	}
 	f := p.frameOf(b)
 	items = appendShadows(items, s.BoxShadows, f.outer, false)
-	if b.Kind == layout.Row && !s.BorderCollapse && s.BorderSpacing != [2]float32{} {
-		items = appendClipped(items, p.addCells(&display.Path{}, b), p.background(nil, b, f)...)
+	if b.Kind == layout.Row {
+		items = p.rowBackground(items, b, f)
 	} else if b != p.root {
 		items = p.background(items, b, f)
 	}
@@ -115,8 +115,24 @@ func (p *painter) decorations(items []display.Item, b *layout.Box) []display.Ite
 	return p.border(items, f.outer, f.border, s.Border)
 }
 
-// addCells adds the cells of a row or a group of rows, whose background does
-// not show between them.
+// rowBackground appends the background of a row or a group of rows. It lies
+// behind their cells, which may span further rows, and not between them.
+func (p *painter) rowBackground(items []display.Item, b *layout.Box, f frame) []display.Item {
+	s, row := b.Style, f.outer.Rect
+	if s.BackgroundColor.A == 0 && len(s.Backgrounds) == 0 {
+		return items
+	}
+	var covered float32
+	for i := range b.Children {
+		covered += b.Children[i].W
+		f.outer.Rect = f.outer.Union(p.snap(b.Children[i].Rect))
+	}
+	if f.outer.Rect == row && covered > b.W-1 && (s.BorderCollapse || s.BorderSpacing == [2]float32{}) {
+		return p.background(items, b, f)
+	}
+	return appendClipped(items, p.addCells(&display.Path{}, b), p.background(nil, b, f)...)
+}
+
 func (p *painter) addCells(path *display.Path, row *layout.Box) *display.Path {
 	for i := range row.Children {
 		if child := &row.Children[i]; child.Kind == layout.Row {
