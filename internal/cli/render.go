@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -87,6 +88,14 @@ func renderJob(c *cli.Context) (job render.Job, err error) {
 		if c.Float64(name) == 0 { // the package would take it for the default
 			return job, hint.Wrap(fmt.Errorf("--%s cannot be 0", name), "give a positive number, or leave the flag out")
 		}
+	}
+	format, _ := render.ParseFormat(filepath.Ext(job.Output)) // the job reports a bad extension
+	pageFlags := []string{"size", "landscape", "margin", "header", "footer", "title", "outline"}
+	if i := slices.IndexFunc(pageFlags, c.IsSet); i >= 0 && format != "" && format != render.PDF {
+		return job, hint.Wrap(fmt.Errorf("--%s does not apply to %s", pageFlags[i], job.Output), "it is for a PDF; size an image with --width and --height")
+	}
+	if format == render.PDF && slices.ContainsFunc([]string{"width", "height", "scale"}, c.IsSet) {
+		consoleOf(c).warn("warning: --width, --height and --scale do not apply to a PDF; use --size, or @page { size: … }")
 	}
 	if c.IsSet("margin") {
 		job.Page.Margin = render.EvenMargin(c.Float64("margin"))
