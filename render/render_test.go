@@ -131,7 +131,7 @@ func TestHeadersAndFootersAreOnEveryPageAndOverlapNothing(t *testing.T) {
 	result := must(render.New().Render(t.Context(), render.Options{HTML: html, Format: render.PDF, Page: render.Page{
 		Margin: render.EvenMargin(0), Footer: `Page <span class="pageNumber"></span> of <b class="x totalPages">?</b>`,
 	}}))
-	if text := poppler(t, "pdftotext", result, "-"); text != "Head 1 One Page 1 of 2 Head 2 Two Page 2 of 2" || result.Warnings != nil {
+	if text := poppler(t, "pdftotext", result, "-layout", "-"); text != "Head 1 One Page 1 of 2 Head 2 Two Page 2 of 2" || result.Warnings != nil {
 		t.Errorf("got %q, warnings %q", text, result.Warnings)
 	}
 }

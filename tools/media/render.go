@@ -22,20 +22,19 @@ import (
 func RenderTools(renderer *render.Renderer) []agent.Tool {
 	return []agent.Tool{
 		renderTool[imageArgs](renderer, "render_image",
-			"Render HTML/CSS to an image, offline, as a browser would but without scripts. Tailwind utilities go in tw attributes. "+
-				"Inline SVG and local files work. Fix any warnings."),
-		renderTool[pdfArgs](renderer, "render_pdf", "Render HTML to a paginated PDF, as render_image does."),
+			"Render HTML/CSS/inline SVG to an image. No scripts or network. Tailwind goes in tw attributes."),
+		renderTool[pdfArgs](renderer, "render_pdf", "Like render_image, to a paginated PDF."),
 	}
 }
 
 // renderArgs are the parameters that both tools have.
 type renderArgs struct {
-	Template     string   `json:"template,omitempty" jsonschema:"HTML"`
+	Template     string   `json:"template,omitempty"`
 	TemplatePath string   `json:"template_path,omitempty"`
 	OutputPath   string   `json:"output_path"`
 	CSS          string   `json:"css,omitempty"`
 	FontPaths    []string `json:"font_paths,omitempty"`
-	DataPath     string   `json:"data_path,omitempty" jsonschema:"CSV/JSON: a file per row; {{column}} in template and output_path"`
+	DataPath     string   `json:"data_path,omitempty" jsonschema:"CSV/JSON: a file per row; {{col}} in template, output_path"`
 	GroupBy      string   `json:"group_by,omitempty" jsonschema:"Column: a file per group; {{#each rows}}..{{/each}}"`
 }
 

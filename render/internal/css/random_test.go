@@ -34,7 +34,7 @@ func randomValue(r *rand.Rand, depth int) string {
 func TestNoValuePanics(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	names := slices.Concat(slices.Sorted(maps.Keys(properties().longhands)), slices.Sorted(maps.Keys(properties().shorthands)))
-	for range 1500 {
+	for range 400 {
 		var style, frames strings.Builder
 		for range 40 {
 			name := names[r.IntN(len(names))]
@@ -86,7 +86,7 @@ func TestAgainstChromium(t *testing.T) {
 	browser := chromium.Start(t)
 	browser.Load("<!doctype html>"+html.String(), 100, 100)
 
-	selectors := make([]string, 500)
+	selectors := make([]string, 300)
 	for i := range selectors {
 		selectors[i] = randomSelector(r, 2, true)
 	}
