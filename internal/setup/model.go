@@ -123,7 +123,7 @@ func suspect(err error, model string) string {
 		return "The key works, but its account has no credit."
 	case failure.Cause == agent.CauseRateLimit, failure.Cause == agent.CauseServer:
 		return "The server is busy or failing; the settings may be right."
-	case failure.Cause == agent.CauseBadRequest, strings.Contains(failure.Remedy, "model"), strings.Contains(failure.Message, model):
+	case failure.Cause == agent.CauseBadRequest, strings.Contains(failure.Message, model):
 		return "The model is likely wrong."
 	}
 	return "The address is likely wrong."
