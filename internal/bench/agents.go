@@ -1,0 +1,196 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"autoclaw/internal/fakemodel"
+)
+
+func answerAtOnce(*fakemodel.Request) fakemodel.Reply { return fakemodel.Say("Done.") }
+
+// oneTask measures whole processes that each run three commands.
+func (b *bench) oneTask() error {
+	var missed atomic.Bool
+	b.model.Reset(func(req *fakemodel.Request) fakemodel.Reply {
+		if req.Step > 1 && !strings.Contains(req.Last, "ran-42") {
+			missed.Store(true)
+		}
+		if req.Step > 3 {
+			return fakemodel.Say("Done.")
+		}
+		return shellCall(req, fmt.Sprintf("echo ran-$((6*7)) %d", req.Step))
+	})
+	own := b.autoclaw(taskText, "-y", "-n", "--json")
+	start := b.autoclaw("-V")
+	start.name = "autoclaw, start-up alone"
+	programs := []program{own, {"autoclaw under bubblewrap", own.args, []string{"AUTOCLAW_SANDBOX_BACKEND=bwrap"}}, start, b.pi(), b.codex()}
+	costs, err := b.medians(9, programs...)
+	if err != nil {
+		return err
+	}
+	b.row("One task of three commands\tCPU\twall\tpeak memory")
+	peaks := make([]float64, len(programs))
+	for i, p := range programs {
+		if peaks[i], _, err = b.peak(p); err != nil {
+			return err
+		}
+		b.row("%s\t%.1f ms\t%.1f ms\t%.1f MB", p.name, costs[i].cpu, costs[i].wall, peaks[i])
+	}
+	if missed.Load() {
+		return errors.New("a program did not run its commands")
+	}
+	pi, codex := len(programs)-2, len(programs)-1
+	b.row("over pi\t%.3f\t%.3f\t%.3f", costs[0].cpu/costs[pi].cpu, costs[0].wall/costs[pi].wall, peaks[0]/peaks[pi])
+	b.row("over codex\t%s\t%.3f\t%.3f", against(costs[0].cpu/costs[codex].cpu, 1.0/15), costs[0].wall/costs[codex].wall, peaks[0]/peaks[codex])
+	b.row("autoclaw's megabytes\t\t\t%s", against(peaks[0], 25))
+	return nil
+}
+
+func (b *bench) firstRequest() error {
+	var size atomic.Int64
+	b.model.Reset(func(req *fakemodel.Request) fakemodel.Reply {
+		size.Store(int64(len(req.Body)))
+		return fakemodel.Say("Done.")
+	})
+	four := b.autoclaw(taskText, "--tools", "shell,read,write,edit")
+	four.name = "autoclaw with four tools"
+	b.row("First request\tKB")
+	for i, p := range []program{b.autoclaw(taskText), four, b.pi(), b.codex()} {
+		if _, err := b.run(p); err != nil {
+			return err
+		}
+		if kilobytes, goals := float64(size.Load())/1000, []float64{10, 2.8}; i < len(goals) {
+			b.row("%s\t%s", p.name, against(kilobytes, goals[i]))
+		} else {
+			b.row("%s\t%.3g", p.name, kilobytes)
+		}
+	}
+	return nil
+}
+
+// batch measures tasks of three commands beside those commands alone.
+func (b *bench) batch() error {
+	const tasks = 500
+	run := fakemodel.Shell("true")
+	b.model.Reset(fakemodel.Steps(run, run, run, fakemodel.Say("Done.")))
+	manifest, err := b.manifest(tasks)
+	if err == nil {
+		err = b.write(filepath.Join(b.work, "commands"), strings.Repeat("true\n", 3*tasks))
+	}
+	if err != nil {
+		return err
+	}
+	alone := program{name: "xargs", args: []string{"xargs", "-a", "commands", "-P8", "-n1", "bash", "-c"}}
+	costs, err := b.medians(5, b.autoclaw("batch", manifest, "-y", "-c", "8"), alone)
+	if err != nil {
+		return err
+	}
+	b.row("A batch of such tasks at -c 8\tCPU for each\twall for each")
+	b.row("autoclaw\t%.2f ms\t%.2f ms", costs[0].cpu/tasks, costs[0].wall/tasks)
+	b.row("the commands alone, by xargs\t%.2f ms\t%.2f ms", costs[1].cpu/tasks, costs[1].wall/tasks)
+	b.row("ratio\t%s\t%.3g", against(costs[0].cpu/costs[1].cpu, 2), costs[0].wall/costs[1].wall)
+	return nil
+}
+
+// crowd holds every agent's second request until all have made theirs.
+func (b *bench) crowd() error {
+	const agents = 2000
+	var arrived sync.WaitGroup
+	arrived.Add(agents)
+	b.model.Reset(func(req *fakemodel.Request) fakemodel.Reply {
+		if req.Step == 1 {
+			return fakemodel.Shell("seq 500")
+		}
+		arrived.Done()
+		arrived.Wait()
+		return fakemodel.Say("Done.")
+	})
+	manifest, err := b.manifest(agents)
+	if err != nil {
+		return err
+	}
+	megabytes, _, err := b.peak(b.autoclaw("batch", manifest, "-y", "-c", fmt.Sprint(agents)))
+	b.row("Megabytes for %d agents in flight\t%s", agents, against(megabytes, 300))
+	return err
+}
+
+// longTask runs steps of 7 KB of output, and watches the bill and the CPU of each.
+func (b *bench) longTask() error {
+	const steps, outputBytes, billedSteps, span = 210, 7000, 100, 10
+	var mu sync.Mutex
+	var previous string
+	var billed, untrimmed, untrimmedSize, growth float64
+	var clock []time.Duration
+	b.model.Reset(func(req *fakemodel.Request) fakemodel.Reply {
+		mu.Lock()
+		defer mu.Unlock()
+		clock = append(clock, processCPU(int(b.pid.Load())))
+		if len(clock) == 2 {
+			growth = float64(len(req.Body) - len(previous))
+		}
+		if len(clock) <= billedSteps {
+			// The tools come first in what a provider caches, wherever they stand in the body.
+			cached := float64(commonPrefix(previous, req.Body) + commonSuffix(previous, req.Body, `"tools":`))
+			billed += cached/10 + float64(len(req.Body)) - cached
+			if len(clock) == 1 {
+				untrimmed, untrimmedSize = billed, billed
+			} else {
+				untrimmed, untrimmedSize = untrimmed+untrimmedSize/10+growth, untrimmedSize+growth
+			}
+		}
+		previous = req.Body
+		if len(clock) > steps {
+			return fakemodel.Say("Done.")
+		}
+		return fakemodel.Shell(fmt.Sprintf("printf %%0%dd %d", outputBytes, len(clock)))
+	})
+	var early, late []float64
+	for range 7 {
+		previous, billed, clock = "", 0, nil
+		if _, err := b.run(b.autoclaw(taskText, "-y", "--json", "--max-steps", "1000")); err != nil {
+			return err
+		}
+		mu.Lock()
+		early = append(early, milliseconds(clock[1+span]-clock[1])/span)
+		late = append(late, milliseconds(clock[195+span]-clock[195])/span)
+		mu.Unlock()
+	}
+	b.row("Input billed over %d steps, over an untrimmed history's\t%s", billedSteps, against(billed/untrimmed, 0.5))
+	b.row("autoclaw's own CPU for steps 2 to 11, each\t%.2f ms", median(early))
+	b.row("and for steps 196 to 205\t%.2f ms", median(late))
+	b.row("ratio\t%s", against(median(late)/median(early), 2))
+	return nil
+}
+
+// processCPU reads a process's CPU clock, which leaves out its children.
+func processCPU(pid int) time.Duration {
+	var spent unix.Timespec
+	_ = unix.ClockGettime(int32(^pid<<3|2), &spent) // The process is waiting for its reply, so it exists.
+	return time.Duration(spent.Nano())
+}
+
+func commonPrefix(a, b string) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// commonSuffix returns the length of b from marker on, if a ends the same way
+// and the marker is past their common prefix.
+func commonSuffix(a, b, marker string) int {
+	if i := strings.LastIndex(b, marker); i > commonPrefix(a, b) && strings.HasSuffix(a, b[i:]) {
+		return len(b) - i
+	}
+	return 0
+}

@@ -1,0 +1,172 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"text/tabwriter"
+	"time"
+
+	"autoclaw/internal/fakemodel"
+)
+
+// bench is a scripted model and a folder in which to run programs against it.
+type bench struct {
+	peers, binary string
+	home, work    string
+	model         *fakemodel.Server
+	url           string
+	table         *tabwriter.Writer
+	// pid is that of the program that is running.
+	pid atomic.Int64
+}
+
+// measureAgents prints the sections that are named, or else all.
+func measureAgents(peers, binary string, names []string) error {
+	dir, err := os.MkdirTemp(peers, "run")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	b := &bench{peers: peers, binary: binary, home: filepath.Join(dir, "home"), work: filepath.Join(dir, "work"), model: fakemodel.New(nil)}
+	b.model.Forget = true
+	server := httptest.NewServer(b.model)
+	defer server.Close()
+	b.url = server.URL + "/v1"
+	if err := b.configurePeers(); err != nil {
+		return err
+	}
+	for _, section := range []struct {
+		name string
+		run  func() error
+	}{
+		{"task", b.oneTask}, {"request", b.firstRequest}, {"batch", b.batch}, {"crowd", b.crowd}, {"long", b.longTask},
+		{"scale", b.scale}, {"session", b.session},
+	} {
+		if len(names) > 0 && !slices.Contains(names, "agents") && !slices.Contains(names, section.name) {
+			continue
+		}
+		b.table = tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+		if err := cmp.Or(section.run(), b.table.Flush()); err != nil {
+			return fmt.Errorf("%s: %w", section.name, err)
+		}
+		fmt.Println()
+	}
+	return nil
+}
+
+func (b *bench) row(format string, args ...any) { _, _ = fmt.Fprintf(b.table, format+"\n", args...) }
+
+func (b *bench) write(path, text string) error {
+	return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644))
+}
+
+// program is a command line, with the variables that it needs beside the common ones.
+type program struct {
+	name      string
+	args, env []string
+}
+
+func (b *bench) autoclaw(args ...string) program {
+	return program{"autoclaw", append([]string{b.binary}, args...), []string{"AUTOCLAW_SANDBOX_BACKEND=landlock"}}
+}
+
+// cost is in milliseconds, and includes the program's children.
+type cost struct{ cpu, wall float64 }
+
+func (b *bench) run(p program) (cost, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, p.args[0], p.args[1:]...)
+	node, _ := exec.LookPath("node") // Only the peers need it, and they fail by themselves.
+	cmd.Env = append([]string{
+		"PATH=/usr/bin:/bin:" + filepath.Dir(node), "HOME=" + b.home, "OPENAI_API_KEY=made-up-key", "OPENAI_BASE_URL=" + b.url,
+	}, p.env...)
+	// A file, unlike a pipe, costs this process nothing while the program is timed.
+	output, err := os.Create(filepath.Join(b.home, "output"))
+	if err != nil {
+		return cost{}, err
+	}
+	defer output.Close()
+	cmd.Dir, cmd.Stdout, cmd.Stderr = b.work, output, output
+	began := time.Now()
+	if err = cmd.Start(); err == nil {
+		b.pid.Store(int64(cmd.Process.Pid))
+		err = cmd.Wait()
+	}
+	if err != nil {
+		printed, _ := os.ReadFile(output.Name()) // The first error is the one to report.
+		return cost{}, fmt.Errorf("%s: %w\n%s", p.name, err, printed[max(0, len(printed)-2000):])
+	}
+	return cost{milliseconds(cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()), milliseconds(time.Since(began))}, nil
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+// medians runs the programs in turn, rounds times, so that a change in the
+// machine's load falls on all alike.
+func (b *bench) medians(rounds int, programs ...program) ([]cost, error) {
+	cpu, wall := make([][]float64, len(programs)), make([][]float64, len(programs))
+	for range rounds {
+		for i, p := range programs {
+			c, err := b.run(p)
+			if err != nil {
+				return nil, err
+			}
+			cpu[i], wall[i] = append(cpu[i], c.cpu), append(wall[i], c.wall)
+		}
+	}
+	costs := make([]cost, len(programs))
+	for i := range costs {
+		costs[i] = cost{median(cpu[i]), median(wall[i])}
+	}
+	return costs, nil
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// peak returns the peak memory of the program's largest process, in megabytes.
+// GNU time measures it, since a direct child would inherit this process's peak.
+func (b *bench) peak(p program) (float64, cost, error) {
+	report := filepath.Join(b.home, "peak")
+	p.args = append([]string{"/usr/bin/time", "-f", "%M", "-o", report}, p.args...)
+	c, err := b.run(p)
+	if err != nil {
+		return 0, c, err
+	}
+	text, err := os.ReadFile(report)
+	if err != nil {
+		return 0, c, err
+	}
+	kilobytes, err := strconv.ParseFloat(string(bytes.TrimSpace(text)), 64)
+	return kilobytes / 1024, c, err
+}
+
+// manifest writes n tasks, and returns the file's name.
+func (b *bench) manifest(n int) (string, error) {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, `{"id":"t%d","task":"Do job %d"}`+"\n", i, i)
+	}
+	name := fmt.Sprintf("tasks-%d.jsonl", n)
+	return name, b.write(filepath.Join(b.work, name), text.String())
+}
+
+// against shows a figure beside the most that it should be.
+func against(figure, goal float64) string {
+	if figure > goal {
+		return fmt.Sprintf("%.3g (MISSES %.3g)", figure, goal)
+	}
+	return fmt.Sprintf("%.3g (goal %.3g)", figure, goal)
+}

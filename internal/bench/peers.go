@@ -1,0 +1,59 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"autoclaw/internal/fakemodel"
+)
+
+// The versions that are measured.
+const (
+	codexPackage = "@openai/codex@0.177.4"
+	piPackage    = "@mariozechner/pi-coding-agent@0.73.1"
+)
+
+const taskText = "Run the three commands"
+
+func (b *bench) configurePeers() error {
+	return cmp.Or(
+		os.MkdirAll(b.work, 0o755),
+		b.write(filepath.Join(b.home, ".codex", "config.toml"), fmt.Sprintf(`model = "scripted"
+model_provider = "scripted"
+[model_providers.scripted]
+name = "scripted"
+base_url = %q
+env_key = "OPENAI_API_KEY"
+wire_api = "responses"
+`, b.url)),
+		b.write(filepath.Join(b.home, ".pi", "agent", "models.json"), fmt.Sprintf(
+			`{"providers":{"scripted":{"baseUrl":%q,"api":"openai-completions","apiKey":"made-up-key","models":[{"id":"scripted"}]}}}`, b.url)))
+}
+
+func (b *bench) peer(name string, args ...string) program {
+	return program{name: name, args: append([]string{filepath.Join(b.peers, "node_modules", ".bin", name)}, args...)}
+}
+
+func (b *bench) codex() program {
+	return b.peer("codex", "exec", "--skip-git-repo-check", "--sandbox", "workspace-write", "--json", taskText)
+}
+
+func (b *bench) pi() program {
+	return b.peer("pi", "--provider", "scripted", "--model", "scripted", "--no-session", "--print", taskText)
+}
+
+// shellCall runs command with whichever shell tool the program offers.
+func shellCall(req *fakemodel.Request, command string) fakemodel.Reply {
+	switch {
+	case slices.Contains(req.Tools, "exec_command"):
+		return fakemodel.Use("exec_command", fmt.Sprintf(`{"cmd":%q}`, command))
+	case slices.Contains(req.Tools, "bash"):
+		return fakemodel.Use("bash", fmt.Sprintf(`{"command":%q}`, command))
+	}
+	return fakemodel.Shell(command)
+}
