@@ -48,6 +48,7 @@ type App struct {
 	Skills func() *skills.Set
 
 	models *models
+	reach  reach
 	// tools has every tool that is configured. It is gathered on first use.
 	tools func() ([]agent.Tool, error)
 
