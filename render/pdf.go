@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,7 @@ import (
 const (
 	maxPageSide = 19200 // 200 inches, the most that PDF readers take
 	minPageArea = 24    // pixels each way
+	maxShrink   = 1.5   // of a document that is wider than its page, as in Chromium
 	bandPadding = 8     // above and below a header or footer that widens its margin
 )
 
@@ -41,16 +43,14 @@ func (p *pipeline) pdf(ctx context.Context) error {
 		return hint.Wrap(fmt.Errorf("a page of %.0fx%.0f px that leaves %.0fx%.0f for its content cannot be made", page.Width, page.Height, area.W, area.H),
 			"check the page size, the margins, and the height of the header and footer")
 	}
-	doc.Resize(area.W, area.H)
-	root := doc.Tree(css.Still)
-	pages, err := layout.Paginate(root, layout.Options{Width: area.W, Height: area.H, Fonts: p.fonts, Warnings: &p.warnings})
+	pages, shrink, err := p.paginate(doc, area)
 	if err != nil {
 		return err
 	}
-	file := pdf.New(pdf.Options{Title: title, Lang: root.Style.Lang, Outline: p.Page.Outline})
+	file := pdf.New(pdf.Options{Title: title, Lang: pages[0].Style.Lang, Outline: p.Page.Outline})
 	for i, box := range pages {
-		content := p.paintAt(box, area)
-		content.Clip = display.Rect{X: -area.X, W: page.Width, H: area.H}
+		content := p.paintAt(box, area, shrink)
+		content.Clip = display.Rect{X: -area.X * shrink, W: page.Width * shrink, H: area.H * shrink}
 		list := &display.List{Width: page.Width, Height: page.Height, Items: []display.Item{content}}
 		for _, b := range bands {
 			list.Items = append(list.Items, b.paint(i+1, len(pages)))
@@ -67,6 +67,53 @@ func (p *pipeline) pdf(ctx context.Context) error {
 	p.result.Pages = len(pages)
 	p.result.Data, err = file.Bytes()
 	return err
+}
+
+// paginate lays the document out in pages. As a browser does, it shrinks one
+// that is too wide for the area, and returns the factor.
+func (p *pipeline) paginate(doc *css.Document, area display.Rect) (pages []*layout.Box, shrink float32, err error) {
+	width, height := viewport(area, 1)
+	doc.Resize(width, height)
+	root := doc.Tree(css.Still)
+	options := layout.Options{Width: width, Height: height, Fonts: p.fonts, Warnings: &p.warnings}
+	if pages, err = layout.Paginate(root, options); err != nil {
+		return nil, 0, err
+	}
+	needed := width
+	for _, page := range pages {
+		needed = max(needed, extent(page, width))
+	}
+	if needed < width+1 {
+		return pages, 1, nil
+	}
+	shrink = min(needed/area.W, maxShrink)
+	options.Width, options.Height = viewport(area, shrink)
+	pages, err = layout.Paginate(root, options)
+	return pages, shrink, err
+}
+
+// viewport rounds up as Chromium does, so that 794x1123 px fits on A4.
+func viewport(area display.Rect, shrink float32) (width, height float32) {
+	up := func(v float32) float32 { return float32(math.Ceil(float64(v*shrink) - 0.01)) }
+	return up(area.W), up(area.H)
+}
+
+// extent returns how wide a page must be to show a box and what flows in it.
+func extent(b *layout.Box, width float32) float32 {
+	s := b.Style
+	if s.Position == css.PositionAbsolute || s.Position == css.PositionFixed || s.Transforms != nil {
+		return 0
+	}
+	needed := b.X + b.W
+	if s.RTL {
+		needed = max(needed, width-b.X)
+	}
+	if s.OverflowX == css.OverflowVisible {
+		for i := range b.Children {
+			needed = max(needed, extent(&b.Children[i], width))
+		}
+	}
+	return needed
 }
 
 // override applies the options that are set.
@@ -94,9 +141,10 @@ func areaOf(page css.Page) display.Rect {
 	return display.Rect{W: page.Width, H: page.Height}.Inset(m[css.Top], m[css.Right], m[css.Bottom], m[css.Left])
 }
 
-func (p *pipeline) paintAt(root *layout.Box, area display.Rect) *display.Group {
-	list := paint.Page(root, paint.Options{Width: area.W, Height: area.H, Fonts: p.fonts, Warnings: &p.warnings})
-	return &display.Group{Items: list.Items, Transform: display.Translate(area.X, area.Y)}
+func (p *pipeline) paintAt(root *layout.Box, area display.Rect, shrink float32) *display.Group {
+	width, height := viewport(area, shrink)
+	list := paint.Page(root, paint.Options{Width: width, Height: height, Fonts: p.fonts, Warnings: &p.warnings})
+	return &display.Group{Items: list.Items, Transform: display.Translate(area.X, area.Y).Mul(display.Scale(1/shrink, 1/shrink))}
 }
 
 // band is a header or a footer.
@@ -144,7 +192,7 @@ func (b *band) layout(number, total int) *layout.Box {
 }
 
 func (b *band) paint(number, total int) display.Item {
-	return b.paintAt(b.layout(number, total), b.area)
+	return b.paintAt(b.layout(number, total), b.area, 1)
 }
 
 func (b *band) fill(n *css.Node, number, total int) {

@@ -126,6 +126,15 @@ func TestOptionsOverridePageRules(t *testing.T) {
 	}
 }
 
+func TestASheetSizedLikeThePaperTakesOnePage(t *testing.T) {
+	for _, style := range []string{"div{width:210mm;height:297mm}", "@page{margin:0} div{width:794px;height:1123px}", "@page{margin:0} div{height:100vh}"} {
+		html := "<style>" + style + "</style><div style='text-align:right'>Edge</div>"
+		if result := must(render.New().Render(t.Context(), render.Options{HTML: html, Format: render.PDF})); result.Pages != 1 || result.Warnings != nil {
+			t.Errorf("%s: %d pages, warnings %q", style, result.Pages, result.Warnings)
+		}
+	}
+}
+
 func TestHeadersAndFootersAreOnEveryPageAndOverlapNothing(t *testing.T) {
 	const html = `<style>@page{@top-center{content:"Head " counter(page)}} p{margin:0;height:100vh}</style><p>One<p>Two`
 	result := must(render.New().Render(t.Context(), render.Options{HTML: html, Format: render.PDF, Page: render.Page{

@@ -121,6 +121,8 @@ func (w *hintWriter) html(e *element, name, value string) {
 	case "color", "face", "size":
 		if on("font") {
 			w.font(name, value)
+		} else if on("input") && n > 0 {
+			w.add("width", fmt.Sprint(float64(n)/2+1.5, "em"))
 		}
 	case "start":
 		if on("ol") && numberErr == nil && !e.has("reversed") {

@@ -153,12 +153,12 @@ func (r *registry) addFont() {
 		p.phase = phaseFont
 	}
 	r.shorthand("font-variant", "font-variant-caps font-variant-numeric font-variant-ligatures", splitAnyOrder)
-	r.shorthand("font", `font-style font-variant-caps font-weight font-size line-height font-family font-stretch
+	r.shorthand("font", `font-style font-variant-caps font-weight font-stretch font-size line-height font-family
 		font-kerning font-variant-numeric font-variant-ligatures font-feature-settings font-variation-settings`, splitFont)
 }
 
 func splitFont(longhands []*property, values []value) [][]value {
-	const size, lineHeight, family = 3, 4, 5
+	const size, lineHeight, family = 4, 5, 6
 	at := slices.IndexFunc(values, func(v value) bool { return longhands[size].accepts([]value{v}) })
 	if at < 0 {
 		return nil

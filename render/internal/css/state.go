@@ -199,6 +199,9 @@ func (s *state) finishText(parent *state) {
 			s.TextAlign = TextAlignCenter
 		}
 	}
+	if (s.Display == DisplayTable || s.Display == DisplayInlineTable) && s.TextAlign >= TextAlignWebkitLeft {
+		s.TextAlign = TextAlignStart // <center> centres a table, not its cells
+	}
 	if s.isAtomic() || s.Float != SideNone || s.Position == PositionAbsolute || s.Position == PositionFixed {
 		s.Decorations = nil
 	}

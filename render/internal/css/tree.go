@@ -137,6 +137,9 @@ func (b *builder) element(e *element, parent *Node, parentState *state) *Node {
 		b.addGenerated(e, n, s, pseudoBefore)
 		b.addChildren(e, n, s)
 		b.addGenerated(e, n, s, pseudoAfter)
+		if e.tag == "ruby" {
+			b.pairRuby(n)
+		}
 		if c := e.styles[pseudoFirstLetter]; c != nil {
 			b.splitFirstLetter(n, b.state(s, c))
 		}
@@ -270,6 +273,28 @@ func (b *builder) addUsed(address string, n *Node, s *state) {
 		n.Children = []*Node{used}
 	}
 	b.useDepth--
+}
+
+// pairRuby stacks each annotation of a <ruby> on the text before it, in an inline block.
+func (b *builder) pairRuby(ruby *Node) {
+	style := ruby.Style.Anonymous(DisplayInlineBlock)
+	style.TextAlign, style.TextIndent, style.LineHeight = TextAlignCenter, Length{}, LineHeight{Value: 1.15, Multiple: true}
+	var pairs, base []*Node
+	for _, child := range ruby.Children {
+		if child.Tag != "rt" {
+			base = append(base, child)
+			continue
+		}
+		pair := b.node("rb", ruby, style)
+		pair.Children = append([]*Node{child}, base...)
+		for _, part := range pair.Children {
+			if part.Parent = pair; part.IsText() {
+				part.Style = style
+			}
+		}
+		pairs, base = append(pairs, pair), nil
+	}
+	ruby.Children = append(pairs, base...)
 }
 
 // splitFirstLetter wraps the first letter under n, with the punctuation around
