@@ -34,19 +34,3 @@ func (t *colorTable) number(color uint32) int {
 		}
 	}
 }
-
-// index returns a palette and a byte for each pixel, or nil if there are more
-// than 256 colours.
-func (w *workspace) index(b bitmap) (palette []uint32, indexes []byte) {
-	w.colors.reset(256)
-	w.bytes = resize(w.bytes, len(b.pix))
-	for i := 0; i < len(b.pix); {
-		number, n := w.colors.number(b.pix[i]), runLen(b.pix[i:])
-		if number < 0 {
-			return nil, nil
-		}
-		fill(w.bytes[i:i+n], byte(number))
-		i += n
-	}
-	return w.colors.colors, w.bytes
-}

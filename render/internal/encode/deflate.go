@@ -10,9 +10,27 @@ import (
 // byte and then its pixels, already filtered.
 type scanlines struct {
 	bitmap
-	filters []byte
-	depth   int    // bytes to a pixel
-	indexes []byte // if depth is 1, what stands for each pixel
+	depth int // bytes to a pixel; if 1, its number in the workspace's colours
+	rows  []scanline
+}
+
+type scanline struct {
+	rowSums
+	filter   byte
+	repeated int // how many rows in a row, ending with this one, equal the one above
+}
+
+func newScanlines(b bitmap, depth int) scanlines {
+	return scanlines{b, depth, make([]scanline, b.height)}
+}
+
+// repeats reports whether row y equals the one above, and if so completes it.
+func (s *scanlines) repeats(y int) bool {
+	if y == 0 || matchLen(s.row(y), s.row(y-1)) < s.width {
+		return false
+	}
+	s.rows[y].rowSums, s.rows[y].repeated = s.rows[y-1].rowSums, s.rows[y-1].repeated+1
+	return true
 }
 
 const (
@@ -38,15 +56,10 @@ func (w *workspace) deflate(lines scanlines) []byte {
 	out := bitWriter{out: []byte{0x78, 0x5e}}
 	// A symbol is a byte, or a match's length above its distance.
 	symbols := w.symbols[:0]
-	checksum, repeats := adler{sum: 1}, 0
-	for y, filter := range lines.filters {
-		symbols = append(symbols, uint32(filter))
-		if repeats++; y == 0 || matchLen(lines.row(y), lines.row(y-1)) < lines.width {
-			repeats, checksum.row = 0, lines.sums(y)
-		}
-		checksum.addRow(filter, lines.width*depth)
+	for y, row := range lines.rows {
+		symbols = append(symbols, uint32(row.filter))
 		// The tokens of a row that equals the one above serve for the next such row.
-		if repeats < 2 || slices.ContainsFunc(m.tokens, func(t token) bool { return t.length > 0 && int(t.value) > lines.width }) {
+		if row.repeated < 2 || slices.ContainsFunc(m.tokens, func(t token) bool { return t.length > 0 && int(t.value) > lines.width }) {
 			m.tokens = m.tokens[:0]
 			m.tokenize(y*lines.width, (y+1)*lines.width)
 		} else {
@@ -59,7 +72,7 @@ func (w *workspace) deflate(lines scanlines) []byte {
 				rowsBack := (int(t.value) - x + lines.width - 1) / lines.width
 				symbols = appendMatch(symbols, int(t.length)*depth, int(t.value)*depth+rowsBack)
 			case depth == 1:
-				symbols = append(symbols, uint32(lines.indexes[y*lines.width+x]))
+				symbols = append(symbols, uint32(w.colors.number(t.value)))
 			default:
 				symbols = append(symbols, t.value&255, t.value>>8&255, t.value>>16&255, t.value>>24)[:len(symbols)+depth]
 			}
@@ -71,7 +84,7 @@ func (w *workspace) deflate(lines scanlines) []byte {
 		}
 	}
 	w.symbols = symbols
-	return binary.BigEndian.AppendUint32(out.bytes(), uint32(checksum.sums<<16|checksum.sum))
+	return binary.BigEndian.AppendUint32(out.bytes(), lines.checksum())
 }
 
 func appendMatch(symbols []uint32, length, distance int) []uint32 {
@@ -135,39 +148,28 @@ func (w *bitWriter) putBlock(symbols []uint32, last bool) {
 	w.putCode(codes[endOfBlock])
 }
 
-// adler computes the stream's Adler-32 without spelling out its bytes.
-type adler struct {
-	sum, sums uint64
-	row       rowSums
-}
-
 // rowSums is the sum of a row's bytes, and the sum of that sum's running values.
 type rowSums struct{ sum, sums uint64 }
 
-func (a *adler) addRow(filter byte, size int) {
+// checksum returns the stream's Adler-32 without spelling out its bytes.
+func (s *scanlines) checksum() uint32 {
 	const modulus = 65521
-	a.sum += uint64(filter)
-	a.sums = (a.sums + a.sum*uint64(1+size) + a.row.sums) % modulus
-	a.sum = (a.sum + a.row.sum) % modulus
+	sum, sums := uint64(1), uint64(0)
+	for _, row := range s.rows {
+		sum += uint64(row.filter)
+		sums = (sums + sum*uint64(1+s.width*s.depth) + row.sums) % modulus
+		sum = (sum + row.sum) % modulus
+	}
+	return uint32(sums<<16 | sum)
 }
 
-func (s scanlines) sums(y int) (r rowSums) {
-	add := func(b byte) {
-		r.sum += uint64(b)
-		r.sums += r.sum
-	}
-	if s.depth == 1 {
-		for _, b := range s.indexes[y*s.width:][:s.width] {
-			add(b)
-		}
-		return r
-	}
+// sumPixels sums the first depth channels of each pixel.
+func sumPixels(row []uint32, depth int) (r rowSums) {
 	// Sixteen pixels at a time are summed with their channels in lanes of 16 bits.
 	lanes := uint64(0x00ff00ff00ff00ff)
-	if s.depth == 3 {
+	if depth == 3 {
 		lanes >>= 16
 	}
-	row := s.row(y)
 	for ; len(row) >= 16; row = row[16:] {
 		var sum, sums uint64
 		for i := 0; i < 16; i += 4 {
@@ -180,12 +182,13 @@ func (s scanlines) sums(y int) (r rowSums) {
 		}
 		red, blue, green, alpha := sum&0xffff, sum>>16&0xffff, sum>>32&0xffff, sum>>48
 		all := sums&0xffff + sums>>16&0xffff + sums>>32&0xffff + sums>>48
-		r.sums += (16*r.sum+all)*uint64(s.depth) - green - 2*blue - 3*alpha
+		r.sums += (16*r.sum+all)*uint64(depth) - green - 2*blue - 3*alpha
 		r.sum += red + green + blue + alpha
 	}
 	for _, p := range row {
-		for channel := range s.depth {
-			add(byte(p >> (8 * channel)))
+		for channel := range depth {
+			r.sum += uint64(byte(p >> (8 * channel)))
+			r.sums += r.sum
 		}
 	}
 	return r

@@ -17,10 +17,10 @@ const (
 func PNG(img *image.RGBA) []byte {
 	w := newWorkspace()
 	defer w.release()
-	b := bitmapOf(img)
+	lines := newScanlines(bitmapOf(img), 1)
 	var out, data []byte
-	if palette, indexes := w.index(b); palette != nil {
-		out, data = appendPalette(pngHeader(b.width, b.height, pngIndexed), palette), w.deflateIndexes(b, indexes)
+	if w.index(&lines) {
+		out, data = appendPalette(pngHeader(lines.width, lines.height, pngIndexed), w.colors.colors), w.deflate(lines)
 	} else if b, opaque := w.unpremultiplied(img); opaque {
 		out, data = pngHeader(b.width, b.height, pngRGB), w.deflatePixels(b, 3)
 	} else {
@@ -63,28 +63,47 @@ func appendPalette(out []byte, premultiplied []uint32) []byte {
 	return out
 }
 
-func (w *workspace) deflateIndexes(b bitmap, indexes []byte) []byte {
-	return w.deflate(scanlines{bitmap: b, filters: make([]byte, b.height), indexes: indexes, depth: 1})
+// index numbers the colours in w.colors, and sums each row's numbers. It gives
+// up if there are more than 256.
+func (w *workspace) index(lines *scanlines) bool {
+	w.colors.reset(256)
+	for y := range lines.rows {
+		if lines.repeats(y) {
+			continue
+		}
+		var r rowSums
+		for pix := lines.row(y); len(pix) > 0; {
+			number, n := w.colors.number(pix[0]), uint64(runLen(pix))
+			if number < 0 {
+				return false
+			}
+			r.sums += n*r.sum + uint64(number)*n*(n+1)/2
+			r.sum += uint64(number) * n
+			pix = pix[n:]
+		}
+		lines.rows[y].rowSums = r
+	}
+	return true
 }
 
 // deflatePixels compresses pixels of three or four channels. Drawn rows repeat
 // best as they are; only those that look like a photograph are filtered.
 func (w *workspace) deflatePixels(b bitmap, channels int) []byte {
-	lines := scanlines{bitmap: b, filters: make([]byte, b.height), depth: channels}
-	for y, copied := 1, false; y < b.height; y++ {
-		row, above := b.row(y), b.row(y-1)
-		if !photographic(row, above, 13) {
-			continue
+	lines, copied := newScanlines(b, channels), false
+	for y := range lines.rows {
+		if y > 0 && photographic(b.row(y), b.row(y-1), 13) {
+			if !copied {
+				w.words = append(w.words[:0], b.pix...)
+				lines.pix, copied = w.words, true
+			}
+			lines.rows[y].filter = filterAverage
+			out, above, left := lines.row(y), b.row(y-1), uint32(0)
+			for x, p := range b.row(y) {
+				out[x], left = subtract(p, average(left, above[x])), p
+			}
 		}
-		if !copied {
-			w.words = append(w.words[:0], b.pix...)
-			lines.pix, copied = w.words, true
-		}
-		out := lines.row(y)
-		lines.filters[y] = filterAverage
-		left := uint32(0)
-		for x, p := range row {
-			out[x], left = subtract(p, average(left, above[x])), p
+		if !lines.repeats(y) {
+			lines.rows[y].rowSums = sumPixels(lines.row(y), channels)
 		}
 	}
 	return w.deflate(lines)

@@ -95,9 +95,10 @@ type renderer struct {
 
 	scanner scanner
 	glyphs  glyphCache
-	moved   []span   // a glyph's spans, in place
-	clipped []span   // what is left of some spans after clipping
-	shaded  []uint32 // a shader's colours for one span
+	path    display.Path // a glyph's outline
+	moved   []span       // a glyph's spans, in place
+	clipped []span       // what is left of some spans after clipping
+	shaded  []uint32     // a shader's colours for one span
 }
 
 // target is where items go: a surface, a clip, and the map to its pixels.

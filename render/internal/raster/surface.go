@@ -82,12 +82,12 @@ func premultiply(c display.Color) uint32 {
 }
 
 func setAll(dst []uint32, p uint32) {
-	n := min(len(dst), 16)
-	for i := range dst[:n] {
-		dst[i] = p
+	four := [4]uint32{p, p, p, p}
+	for ; len(dst) >= 8; dst = dst[8:] {
+		*(*[4]uint32)(dst), *(*[4]uint32)(dst[4:]) = four, four
 	}
-	for ; n < len(dst); n *= 2 {
-		copy(dst[n:], dst[:n])
+	for i := range dst {
+		dst[i] = p
 	}
 }
 

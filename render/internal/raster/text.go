@@ -3,6 +3,7 @@ package raster
 import (
 	"image"
 	"math"
+	"slices"
 
 	"autoclaw/render/internal/display"
 	"autoclaw/render/internal/picture"
@@ -26,9 +27,15 @@ type glyphKey struct {
 	phase uint8
 }
 
-// glyphCache keeps glyphs as spans about their origin, and decoded emoji.
+// drawnGlyph is the spans of a glyph about its origin.
+type drawnGlyph struct {
+	spans  []span
+	bounds image.Rectangle
+}
+
+// glyphCache keeps drawn glyphs and decoded emoji.
 type glyphCache struct {
-	spans   map[glyphKey][]span
+	spans   map[glyphKey]drawnGlyph
 	bitmaps map[*text.ColorGlyph]*picture.Picture
 	bytes   int
 	weights [8]*[256]uint8
@@ -38,7 +45,7 @@ type glyphCache struct {
 func (c *glyphCache) makeRoom(bytes int) {
 	const entryBytes = 64
 	if c.bytes += bytes + entryBytes; c.spans == nil || c.bytes > glyphCacheBytes {
-		c.spans, c.bitmaps, c.bytes = map[glyphKey][]span{}, map[*text.ColorGlyph]*picture.Picture{}, bytes
+		c.spans, c.bitmaps, c.bytes = map[glyphKey]drawnGlyph{}, map[*text.ColorGlyph]*picture.Picture{}, bytes
 	}
 }
 
@@ -47,6 +54,10 @@ func (r *renderer) text(t target, item *display.Text) {
 	cached := upright(t.m) && t.m.A == t.m.D && size*t.m.A <= largestCachedGlyph
 	b := r.brush(t, item.Paint)
 	weights := r.glyphs.weightsFor(item.Paint)
+	var shades [16]uint32
+	for i := range shades {
+		shades[i] = fade(b.color, 17*uint32(i))
+	}
 	for id, at := range item.Glyphs {
 		em := display.Matrix{A: size, D: size, E: at.X, F: at.Y}
 		if face.HasColor() {
@@ -61,16 +72,19 @@ func (r *renderer) text(t target, item *display.Text) {
 			continue
 		}
 		if !cached {
-			var path display.Path
-			path.AddOutline(face.Outline(id), em)
-			r.fill(t, &path, b)
+			r.fill(t, r.outline(face, id, em), b)
 			continue
 		}
 		at = t.m.Apply(at)
 		x, y := floor(at.X+0.5/phases), floor(at.Y+0.5)
 		phase := uint8((at.X+0.5/phases-float32(x))*phases) % phases
+		glyph := r.glyphSpans(glyphKey{face, size * t.m.A, id, phase})
+		if b.shader == nil && t.clip.starts == nil && glyph.bounds.Add(image.Pt(x, y)).In(t.clip.bounds) {
+			stamp(t.dst, glyph.spans, x, y, weights, &shades)
+			continue
+		}
 		r.moved = r.moved[:0]
-		for _, s := range r.glyphSpans(glyphKey{face, size * t.m.A, id, phase}) {
+		for _, s := range glyph.spans {
 			r.moved = append(r.moved, span{s.y + int32(y), s.x0 + int32(x), s.x1 + int32(x), uint32(weights[uint8(s.cover)])})
 		}
 		r.blit(t, r.moved, b)
@@ -80,20 +94,43 @@ func (r *renderer) text(t target, item *display.Text) {
 	}
 }
 
-func (r *renderer) glyphSpans(key glyphKey) []span {
-	spans, ok := r.glyphs.spans[key]
-	if ok {
-		return spans
+// outline returns a glyph's path, which is valid until the next call.
+func (r *renderer) outline(face *text.Face, id text.GlyphID, m display.Matrix) *display.Path {
+	r.path.Verbs, r.path.Points = r.path.Verbs[:0], r.path.Points[:0]
+	r.path.AddOutline(face.Outline(id), m)
+	return &r.path
+}
+
+// stamp is the quick way to draw a glyph of one colour that no clip touches.
+func stamp(dst *surface, spans []span, x, y int, weights *[256]uint8, shades *[16]uint32) {
+	width := dst.rect.Dx()
+	origin := (y-dst.rect.Min.Y)*width + x - dst.rect.Min.X
+	for _, s := range spans {
+		start, shade := origin+int(s.y)*width, shades[weights[uint8(s.cover)]&15]
+		run := dst.pix[start+int(s.x0) : start+int(s.x1)]
+		if len(run) == 1 {
+			run[0] = over(shade, run[0])
+		} else {
+			blendColor(run, shade)
+		}
 	}
-	var path display.Path
-	path.AddOutline(key.face.Outline(key.id), display.Matrix{A: key.size, D: key.size, E: float32(key.phase) / phases})
+}
+
+func (r *renderer) glyphSpans(key glyphKey) drawnGlyph {
+	glyph, ok := r.glyphs.spans[key]
+	if ok {
+		return glyph
+	}
+	path := r.outline(key.face, key.id, display.Matrix{A: key.size, D: key.size, E: float32(key.phase) / phases})
 	const reach = 16 * largestCachedGlyph
 	area := enclosing(path.Bounds()).Intersect(image.Rect(-reach, -reach, reach, reach))
-	r.scanner.shape(&path, display.Identity(), area, func(batch []span) { spans = append(spans, batch...) })
+	r.clipped = r.clipped[:0]
+	r.scanner.shape(path, display.Identity(), area, func(batch []span) { r.clipped = append(r.clipped, batch...) })
+	glyph = drawnGlyph{slices.Clone(r.clipped), area}
 	const spanBytes = 16
-	r.glyphs.makeRoom(cap(spans) * spanBytes)
-	r.glyphs.spans[key] = spans
-	return spans
+	r.glyphs.makeRoom(cap(glyph.spans) * spanBytes)
+	r.glyphs.spans[key] = glyph
+	return glyph
 }
 
 // colorGlyph draws an emoji; the target's coordinates are em.
