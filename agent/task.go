@@ -21,6 +21,8 @@ type Task struct {
 	// has the same Turn, the run continues that task, or returns its result if
 	// it completed. Otherwise the task is a new turn of the same conversation.
 	Turn string `json:"turn,omitempty"`
+	// Summarise replaces the earlier turns by a summary before this one's first step.
+	Summarise bool `json:"summarise,omitempty"`
 
 	// Model, Provider, Role and Skill choose the agent. They are read by whoever
 	// builds it, not by Agent.Run.

@@ -63,7 +63,8 @@ func (r *run) fit(ctx context.Context) (changed bool, err error) {
 	keep := r.tail()
 	// A summary that could free little would be due again at the next step.
 	full := r.tokens() >= r.window*8/10 && weigh(s.Messages[1:keep])*10 > weigh(s.Messages)
-	if !full && s.Turns <= maxTurns {
+	asked := r.task.Summarise && s.Start > 0
+	if !full && !asked && s.Turns <= maxTurns {
 		return false, nil
 	}
 	if r.agent.BeforeSummary != "" && !r.tally.reminded {

@@ -72,6 +72,21 @@ func TestAnOverflowShrinksTheContextAndKeepsTheTask(t *testing.T) {
 	}
 }
 
+func TestATurnCanAskForASummaryFirst(t *testing.T) {
+	a := agent.Agent{Sandbox: newSandbox(t), Model: scripted(t, func(req *agent.Request) agent.Reply {
+		if req.Tools == nil {
+			return say("THE SUMMARY")
+		}
+		return say(fmt.Sprint(req.Messages))
+	})}
+	ctx := agent.WithJournal(t.Context(), &agent.MemoryJournal{})
+	a.Run(ctx, agent.Task{Text: "first", Turn: "1", Summarise: true})
+	seen := a.Run(ctx, agent.Task{Text: "second", Turn: "2", Summarise: true}).Message
+	if strings.Contains(seen, "first") || !strings.Contains(seen, "second") || !strings.Contains(seen, "THE SUMMARY") {
+		t.Errorf("the model saw %s", seen)
+	}
+}
+
 func TestALongConversationStaysShort(t *testing.T) {
 	a := agent.Agent{Sandbox: newSandbox(t), ContextWindow: 1_000_000, Model: scripted(t, func(req *agent.Request) agent.Reply {
 		return say(req.Messages[len(req.Messages)-1].Text)

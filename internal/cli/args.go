@@ -145,6 +145,12 @@ func (l *commandLine) check() error {
 	if len(command.Subcommands) > 0 && len(l.positionals) > 0 {
 		return l.usageError(fmt.Errorf("%s has no command %q", command.Name, l.positionals[0]))
 	}
+	// A model would take `autoclaw bacth tasks.jsonl` for a task, and call it done.
+	if words := l.positionals; l.implied && len(words) == 2 && strings.HasSuffix(words[1], ".jsonl") {
+		if meant := hint.Nearest(words[0], []string{"batch", "report"}); meant != "" {
+			return hint.Wrap(fmt.Errorf("unknown command %q", words[0]), "did you mean %q? If it is a task, put it in quotes", meant)
+		}
+	}
 	return nil
 }
 
