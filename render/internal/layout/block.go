@@ -166,8 +166,8 @@ func (fl *flow) addIndependent(parent *block, n *node) {
 	before := *fl
 	fl.margins.add(margin.Top)
 	fl.settle()
-	y := fl.y
-	child := fl.fitBesideFloats(parent, n, margin, max(y, fl.floats.clearance(n.style.Clear)))
+	y := max(fl.y, fl.floats.clearance(n.style.Clear))
+	child := fl.fitBesideFloats(parent, n, margin, y)
 	if len(before.open) > 0 && (child.Y > y || before.waitsOn(n.style.Clear)) {
 		// Floats pushed the child down, so its margin does not move its ancestors.
 		*fl = before
@@ -201,7 +201,7 @@ func (fl *flow) fitBesideFloats(parent *block, n *node, margin Edges, y float32)
 		child.X, child.Y = room.left+n.alignInBlock(room.width()-child.W, parent.style), y
 		overlaps := free.left > whole.left && child.X < free.left || free.right < whole.right && child.X+child.W > free.right
 		switch along, _ := fl.floats.room(whole, y, child.H); {
-		case next != unlimited && (overlaps || child.W > max(free.width(), 0)):
+		case next != unlimited && whole.width() > 0 && (overlaps || child.W > max(free.width(), 0)):
 			y, height = next, 0
 		case along != free && child.H > height:
 			height = child.H

@@ -109,6 +109,7 @@ func (set *columnSet) balance(strip *Box, limit float32) []piece {
 		height = min(height, limit)
 		k, box := newPager(height, css.BreakColumn), strip.clone()
 		k.makeRoom(&box, 0)
+		box.H = contentBottom(&box) // a margin at the end needs no column
 		if k.lastPage(0, box.H) >= set.count && height < min(limit, strip.H) {
 			// The least growth that changes a break is exact but may be slow, so the steps lengthen.
 			height += max(min(snapUp(float32(k.shortage)), strip.H-height), height*float32(max(try-8, 0))/64, unit)
@@ -124,13 +125,23 @@ func (set *columnSet) balance(strip *Box, limit float32) []piece {
 	}
 }
 
+func contentBottom(b *Box) (bottom float32) {
+	for i := range b.Children {
+		bottom = max(bottom, b.Children[i].Bottom())
+	}
+	return bottom
+}
+
 func tallestUnbroken(b *Box) float32 {
 	if b.avoidsBreaks() {
 		return b.H
 	}
-	var height float32
+	height := b.Border.plus(b.Padding).vertical()
 	for i := range b.Children {
 		height = max(height, tallestUnbroken(&b.Children[i]))
+	}
+	if len(b.Children) > 0 && b.Children[0].Kind == Line {
+		height = max(height, newPager(unlimited, css.BreakColumn).lead(b))
 	}
 	return height
 }

@@ -255,11 +255,9 @@ func (x *flexbox) placeLine(line *flexLine, crossAt, mainSize float32) {
 		if x.main.backwards() {
 			it = &line.items[len(line.items)-1-i]
 		}
-		switch {
-		case it.align.Align == css.AlignStretch:
+		s := it.style
+		if it.align.Align == css.AlignStretch || !x.main.horizontal || s.Height.Kind == css.Stretch || s.MinHeight.Kind == css.Stretch {
 			it.laidOut = it.layout(x.flexedSpace(it, line.size))
-		case !x.main.horizontal:
-			it.laidOut = it.layout(x.flexedSpace(it, indefinite))
 		}
 		before, after := x.main.autoSides(it.style)
 		at += auto * share(before)

@@ -46,7 +46,7 @@ func (l floatList) room(within band, y, height float32) (free band, next float32
 	free, next = within, unlimited
 	for i := len(l) - 1; i >= 0 && max(l[i].leftBottom, l[i].rightBottom) > y; i-- {
 		switch f := &l[i]; {
-		case f.bottom <= y, f.top >= y+max(height, unit):
+		case f.bottom <= max(y, f.top), f.top >= y+max(height, unit):
 		case f.side == css.SideLeft && f.edge > within.left:
 			free.left, next = max(free.left, f.edge), min(next, f.bottom)
 		case f.side == css.SideRight && f.edge < within.right:

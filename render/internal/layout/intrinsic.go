@@ -92,7 +92,7 @@ func (n *node) contribution(sp space) minMax {
 	if n.kind == tableNode && width == indefinite {
 		widths.max = n.table.contribution(n, widths.max, s.edges.horizontal())
 	}
-	limits := s.widthLimits(s.ratioGivesWidth() && st.Width.Kind != css.Definite)
+	limits := s.widthLimits(s.ratioGivesWidth() && !st.Width.IsFixed())
 	if st.MinWidth.Kind == css.FitContent {
 		widths = widths.atLeast(s.preferredWidths())
 	}

@@ -84,7 +84,7 @@ func (s *lineSetter) nextLine(from cursor) (lineRange, fragment) {
 	for height := float32(0); ; {
 		s.free, _ = fl.floats.room(whole, fl.y, height)
 		line := s.breakLine(from)
-		if _, next := fl.floats.room(whole, fl.y, height); next != unlimited && line.width > s.free.width()+unit {
+		if _, next := fl.floats.room(whole, fl.y, height); next != unlimited && whole.width() > 0 && line.width > s.free.width()+unit {
 			fl.y, height = next, 0
 			continue
 		}

@@ -90,10 +90,11 @@ func (c container) place(static *Box) Box {
 	down := insetRange{size: c.height, align: st.AlignSelf}
 	down.inset(st.Inset[css.Top], st.Inset[css.Bottom], static.Y-c.y, static.H)
 
-	box := n.layout(space{
+	sp := space{
 		width: across.room(), baseWidth: c.width, fitWidth: across.fit(n),
 		height: down.room(), baseHeight: c.height, fitHeight: down.fit(n),
-	}).Box
+	}
+	box := n.layout(sp).Box
 	margin := n.margins(c.width)
 	box.X = c.x + margin.Left + across.position(st, box.W+margin.horizontal())
 	box.Y = c.y + margin.Top + down.position(st, box.H+margin.vertical())

@@ -229,7 +229,7 @@ func (s *sizer) usedWidth() float32 {
 
 // ratioGivesWidth reports whether there is an aspect ratio and a height to apply it to.
 func (s *sizer) ratioGivesWidth() bool {
-	if s.ratio() == 0 || s.style.Height.IsAuto() && s.sp.fitHeight < stretch {
+	if s.ratio() == 0 || s.style.Height.IsAuto() && s.sp.fitHeight < stretch && !(s.outOfFlow() && s.sp.fitWidth == shrink) {
 		return false
 	}
 	return s.heights(indefinite).height != indefinite
@@ -296,7 +296,7 @@ func (s *sizer) heights(width float32) heights {
 		h.height = s.fillHeight()
 	case s.ratio() != 0 && width != indefinite:
 		h.height = s.heightFromRatio(width)
-		h.atLeastContent = st.MinHeight.IsAuto() && !s.scrolls()
+		h.atLeastContent = st.MinHeight.IsAuto() && !s.scrolls() && !followsParent(st.Height)
 		h.atMostContent = false
 	case canStretch && sp.fitHeight == stretchWeakly:
 		h.height = s.fillHeight()

@@ -121,7 +121,13 @@ func (b *builder) table(n *node, children []*css.Node) {
 	}
 	for _, group := range slices.Concat([]*node{t.head}, bodies, []*node{t.foot}) {
 		if group != nil {
-			t.addSection(group)
+			t.addSection(group, n.style)
+		}
+	}
+	// A span adds no columns after the last in which a cell starts.
+	for _, row := range t.rows {
+		for i := range row.cells {
+			row.cells[i].columns.to = min(row.cells[i].columns.to, t.count)
 		}
 	}
 	if n.style.BorderCollapse && !t.collapseBorders(n) {
@@ -160,7 +166,7 @@ func (t *tableGrid) addColumns(n *node) {
 	}
 }
 
-func (t *tableGrid) addSection(group *node) {
+func (t *tableGrid) addSection(group *node, table *css.Style) {
 	rows := span{len(t.rows), len(t.rows) + len(group.children)}
 	t.sections = append(t.sections, section{group, rows})
 	t.rows = slices.Grow(t.rows, rows.size())
@@ -183,9 +189,11 @@ func (t *tableGrid) addSection(group *node) {
 				}
 				takenUntil[column] = max(takenUntil[column], row.row+c.rowSpan)
 			}
-			cells[i] = c
+			if cells[i], t.count = c, max(t.count, c.columns.from+1); isFixedTable(table) {
+				t.count = max(t.count, column)
+			}
 		}
-		t.rows, t.count = append(t.rows, tableRow{row, cells}), max(t.count, column)
+		t.rows = append(t.rows, tableRow{row, cells})
 	}
 }
 
