@@ -26,15 +26,18 @@ func (p *paragraph) findAtoms(scratch []int) []int {
 	p.atoms = make([]atom, 0, len(scratch)+len(p.items))
 	var previous *item // the last item with content
 	previousEnd := -1  // the atom that ends it, with the elements that close there
+	lastFloat := -1
 	for i := range p.items {
 		it := &p.items[i]
 		switch {
-		case it.kind == closeItem && previousEnd == len(p.atoms)-1 && previous != nil:
+		case previousEnd == len(p.atoms)-1 && previous != nil && p.trails(i, previous):
 			p.atoms[previousEnd].mustBreak = false
 			previousEnd++
 		case it.kind >= openItem:
 		case previous != nil && p.mayBreakBetween(previous, it, scratch):
 			p.atoms[previousEnd].mayBreak = true
+		case previous != nil && previous.kind != breakItem && lastFloat >= previousEnd && p.text[it.start] != ' ':
+			p.atoms[max(lastFloat, previousEnd)].mayBreak = !it.box().style.NoWrap
 		}
 		start := it.start
 		if it.kind == textItem && !it.font.style.NoWrap {
@@ -46,12 +49,24 @@ func (p *paragraph) findAtoms(scratch []int) []int {
 		p.addAtom(i, start, it.end)
 		if it.kind < openItem {
 			previous, previousEnd = it, len(p.atoms)-1
+		} else if it.kind == floatItem {
+			lastFloat = len(p.atoms) - 1
 		}
 		if previous != nil && previous.kind == breakItem {
 			p.atoms[previousEnd].mustBreak = true
 		}
 	}
 	return scratch
+}
+
+// trails reports whether an item stays on the line of the content just before it.
+func (p *paragraph) trails(index int, previous *item) bool {
+	kind := p.items[index].kind
+	if kind == closeItem {
+		return true
+	}
+	unseen := kind > closeItem || kind == openItem && !p.items[index].in.takesRoom(true)
+	return unseen && previous.kind != breakItem && index+1 < len(p.items) && p.items[index+1].kind == closeItem
 }
 
 func (p *paragraph) addAtom(index int, start, end int32) *atom {
@@ -111,16 +126,18 @@ func (p *paragraph) mayBreakBetween(a, b *item, usual []int) bool {
 	afterSpace := p.text[a.end-1] == ' ' || a.kind == tabItem
 	wraps := !commonAncestor(a.box(), b.box()).style.NoWrap
 	switch {
-	case b.kind == breakItem || a.kind == bulletItem:
+	case b.kind == breakItem || b.kind == wordBreakItem || a.kind == bulletItem:
 		return false
 	case a.kind == wordBreakItem:
 		return true
 	case afterSpace && b.kind == textItem && p.text[b.start] == ' ':
 		return a.font.style.WhiteSpace == css.SpaceBreakSpaces
 	case afterSpace:
-		return wraps || !a.font.style.NoWrap
-	case !wraps || p.text[b.start] == ' ':
+		return !a.font.style.NoWrap
+	case !wraps:
 		return false
+	case p.text[b.start] == ' ':
+		return a.kind == atomicItem && b.font.style.NoWrap
 	case a.kind == atomicItem || b.kind == atomicItem:
 		return true
 	}
@@ -244,7 +261,7 @@ func (p *paragraph) widths(sp space) minMax {
 			narrow, wide = pen{}, p.advance(wide, a, 0)
 		default:
 			narrow, wide = p.advance(narrow, a, 0), p.advance(wide, a, 0)
-			if it.kind == textItem && it.font.style.WhiteSpace == css.SpacePreserve {
+			if p.isPreserved(*a) {
 				wide.hanging = 0
 			}
 		}

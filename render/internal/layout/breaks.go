@@ -181,7 +181,11 @@ func (k *pager) lineNeeds(b *Box, index int) float32 {
 	case before < orphans || count != widows:
 		last = index
 	}
-	if height := lines[last].Bottom() - lines[index].Y; k.fits(height) {
+	height := lines[last].Bottom() - lines[index].Y
+	if last == len(lines)-1 {
+		height += b.Padding.Bottom + b.Border.Bottom // these do not begin a page alone
+	}
+	if k.fits(height) {
 		return height
 	}
 	return lines[index].H
@@ -274,7 +278,7 @@ func (k *pager) place(b *Box, index int, previous *Box, top float64, shift float
 		return at
 	case !leads || !child.inFlow(b):
 		return k.nextFit(at, k.lead(child))
-	case previous != nil:
+	case previous != nil && top+float64(previous.Bottom()) > slack:
 		page := k.pageAt(top + float64(previous.Bottom()) - 2*slack)
 		if page < k.limit && (k.breakAt(previous, true) == k.forces || k.breakAt(child, false) == k.forces) {
 			if at = k.start(page + 1); child.Kind == Block {

@@ -8,7 +8,8 @@ import (
 	"autoclaw/render/internal/chromium"
 )
 
-const referenceSheet = `body{margin:0;width:600px;display:flow-root;font:16px "Liberation Sans";text-rendering:geometricPrecision}`
+// Without a background, Chromium reports the bounds of a span's children as its own.
+const referenceSheet = `span{background:#eee}body{margin:0;width:600px;display:flow-root;font:16px "Liberation Sans";font-kerning:none;text-rendering:geometricPrecision}`
 
 // reference compares layouts with Chromium's.
 type reference struct {
@@ -40,7 +41,7 @@ func (r reference) simplify(root *element) {
 
 func (r reference) simplifyElement(root, e *element) bool {
 	differs := func() bool { return r.compare([]string{root.String()})[0] != "" }
-	changed := dropEach(&e.children, differs)
+	changed := dropEach(&e.children, func() bool { return (e.tag != "span" || len(e.children) > 0) && differs() })
 	for _, child := range e.children {
 		changed = r.simplifyElement(root, child) || changed
 	}
@@ -76,7 +77,7 @@ func TestRandomLayoutsMatchChromium(t *testing.T) {
 				}
 			}
 			t.Logf("%d of %d match", len(bodies)-len(failed), len(bodies))
-			if len(failed)*100 <= len(bodies) {
+			if len(failed)*100 <= len(bodies) && !*strict {
 				return
 			}
 			for _, document := range failed[:min(len(failed), 12)] {

@@ -140,10 +140,7 @@ func tallestUnbroken(b *Box) float32 {
 	for i := range b.Children {
 		height = max(height, tallestUnbroken(&b.Children[i]))
 	}
-	if len(b.Children) > 0 && b.Children[0].Kind == Line {
-		height = max(height, newPager(unlimited, css.BreakColumn).lead(b))
-	}
-	return height
+	return max(height, newPager(unlimited, css.BreakColumn).lead(b))
 }
 
 // add puts one row of columns at y with the rules between them, and returns its height.

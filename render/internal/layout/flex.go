@@ -125,7 +125,7 @@ func (it *flexItem) sizeInRow(s *sizer) {
 	if st.MinWidth.IsAuto() && !it.scrolls() && !rigid {
 		content := s.preferredWidths().min
 		if it.kind != replacedNode && it.ratio() != 0 {
-			content = max(content, s.contentWidths().min)
+			content = max(content, s.transferredWidthLimits().fit(s.contentWidths().min))
 		}
 		it.limits.min = min(content, s.widthOf(st.Width, unlimited), it.limits.max)
 	}

@@ -294,7 +294,7 @@ func layoutGrid(n *node, f frame) contents {
 		}
 		rows.position()
 	}
-	if n.widthUsesHeight {
+	if g.rowsChangeWidths() {
 		g.sizeAxis(across, true)
 		g.sizeAxis(down, true)
 	}
@@ -321,6 +321,16 @@ func layoutGrid(n *node, f frame) contents {
 		c.tracks = &gridTracks{g.axes, f.padding}
 	}
 	return c
+}
+
+// rowsChangeWidths reports whether some item wants another width now that its rows have a size.
+func (g *grid) rowsChangeWidths() bool {
+	for i := 0; i < len(g.items) && g.widthUsesHeight; i++ {
+		if it := &g.items[i]; it.contribution(g.spaceFor(it, across)) != it.contribution(spaceOf(indefinite, indefinite)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (g *grid) rowsFollowRoom() bool {

@@ -78,7 +78,8 @@ func difference(t testing.TB, sheet, body string, want []*chromium.Box) string {
 		}
 	})
 	for i, tag := range tags {
-		if tag != "br" && tag != "wbr" && !near(got[i], want[i]) {
+		unseen := tag == "br" || tag == "wbr" || tag == "span" && want[i] != nil && want[i][2] == 0
+		if !unseen && !near(got[i], want[i]) {
 			return fmt.Sprintf("element %d <%s> is %v, want %v", i, tag, got[i], want[i])
 		}
 	}

@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"slices"
 	"sort"
 	"unicode"
 	"unicode/utf8"
@@ -50,11 +51,16 @@ func (s *lineSetter) setLine(line lineRange) fragment {
 	laidOut := fragment{Box: Box{Kind: Line, Style: style}}
 	laidOut.X = s.free.left - s.block.left + snap(free*bias) + indent*share(!s.rtl)
 	laidOut.Children, laidOut.W = s.setLeaves(leaves, s.root, -laidOut.X, 0, 0)
-	if solid {
+	if solid || slices.ContainsFunc(s.atoms[line.from.atom:line.to.atom], s.isPreserved) {
 		laidOut.H, laidOut.Baseline = reach.height(), reach.ascent
 		laidOut.baselines = baselines{reach.ascent, reach.ascent, true}
 	}
 	return laidOut
+}
+
+func (p *paragraph) isPreserved(a atom) bool {
+	it := &p.items[a.item]
+	return it.kind == textItem && it.font.style.WhiteSpace == css.SpacePreserve
 }
 
 // lineBias returns the share of a line's free space that lies to its left.
@@ -81,7 +87,7 @@ func (p *paragraph) contentEnd(line lineRange) int32 {
 		a := &p.atoms[i]
 		switch it := &p.items[a.item]; {
 		case it.kind > bulletItem:
-		case line.last && it.kind == textItem && it.font.style.WhiteSpace == css.SpacePreserve:
+		case line.last && p.isPreserved(*a):
 			return a.end
 		case a.solidEnd > a.start:
 			return a.solidEnd
@@ -193,7 +199,15 @@ func justify(leaves []leaf, free float32) bool {
 func reorder(leaves []leaf) []leaf {
 	levels := make([]int, len(leaves))
 	for i := range leaves {
-		levels[i] = int(leaves[i].level)
+		// The ends of an element go with what is inside it.
+		if levels[i] = int(leaves[i].level); i > 0 && leaves[i].kind == closeItem {
+			levels[i] = levels[i-1]
+		}
+	}
+	for i := len(leaves) - 2; i >= 0; i-- {
+		if leaves[i].kind == openItem {
+			levels[i] = levels[i+1]
+		}
 	}
 	visual := make([]leaf, len(leaves))
 	for i, from := range text.VisualOrder(levels) {

@@ -64,8 +64,22 @@ func (fl *flow) addLines(b *block, p *paragraph) {
 		fl.y = max(fl.y, fl.floats.clearance(s.clearAfter(line)))
 		fl.linesLeft--
 		fl.clamped = fl.linesLeft == 0
-		at, s.deferred = line.to, nil
+		at, s.deferred = p.skipSpace(line.to), nil
 	}
+}
+
+// skipSpace moves the start of a line past a collapsible space.
+func (p *paragraph) skipSpace(at cursor) cursor {
+	for i := at.atom; i < len(p.atoms) && at.offset == 0; i++ {
+		a := &p.atoms[i]
+		if it := &p.items[a.item]; it.kind < openItem {
+			if it.kind == textItem && p.text[a.start] == ' ' && it.font.style.WhiteSpace == css.SpaceCollapse {
+				at.offset = a.start + 1
+			}
+			break
+		}
+	}
+	return at
 }
 
 // clearAfter returns the side that a <br> at the end of a line clears.
@@ -223,44 +237,4 @@ func (s *lineSetter) truncate(line lineRange) lineRange {
 		empty = empty && kind > atomicItem
 	}
 	return line
-}
-
-// balancedLines is the most lines that text-wrap: balance applies to, as in Chromium.
-const balancedLines = 6
-
-// planLines chooses even breaks for text-wrap: balance, between forced breaks.
-func (s *lineSetter) planLines() {
-	whole := s.block.band()
-	if s.root.style.TextWrap != css.TextWrapBalance || s.flow.floats.clearance(css.SideBoth) > s.flow.y {
-		return
-	}
-	s.free, s.floatsMet = whole, len(s.atoms)
-	var planned []int
-	for at := (cursor{}); at.atom < len(s.atoms); {
-		from, count, split := at, 0, false
-		for last := false; !last; count++ {
-			line := s.breakLine(at)
-			at, last, split = line.to, line.last, split || line.to.offset > 0
-		}
-		if count > 1 && count <= balancedLines && !split {
-			planned = append(planned, s.balanceLines(from, at.atom, count)...)
-		}
-	}
-	s.planned, s.floatsMet = planned, 0
-}
-
-// balanceLines returns the atoms at which count even lines end.
-func (s *lineSetter) balanceLines(from cursor, to, count int) []int {
-	pens, ends := []pen{{}}, []int{from.atom}
-	pen := s.startOf(from)
-	for i := from.atom; i < to; i++ {
-		if pen = s.advance(pen, &s.atoms[i], 0); s.atoms[i].mayBreak || i == to-1 {
-			pens, ends = append(pens, pen), append(ends, i+1)
-		}
-	}
-	chosen := balance(len(pens)-1, count, s.free.width()+unit, func(from, to int) float32 { return pens[to].solid() - pens[from].x })
-	for i, end := range chosen {
-		chosen[i] = ends[end]
-	}
-	return chosen
 }

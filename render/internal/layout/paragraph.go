@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"bytes"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -72,6 +73,7 @@ type paragraphWriter struct {
 	buffer       []byte
 	pending      []item
 	afterSpace   bool // a collapsible space here would be dropped
+	spaceWraps   bool // a line may break after the last collapsible space
 	solid        bool // the content so far needs a line
 }
 
@@ -86,7 +88,7 @@ func (w *paragraphWriter) current() *inline {
 // push adds an item for the text that was written from start on.
 func (w *paragraphWriter) push(kind itemKind, start int) *item {
 	w.pending = append(w.pending, item{kind: kind, start: int32(start), end: int32(len(w.buffer)), in: w.current()})
-	w.solid = w.solid || kind <= breakItem
+	w.solid = w.solid || kind < openItem
 	return &w.pending[len(w.pending)-1]
 }
 
@@ -104,7 +106,7 @@ func (w *paragraphWriter) addControl(kind itemKind, s string, style *css.Style) 
 // addText adds text, with its white space collapsed and its case changed as the style says.
 func (w *paragraphWriter) addText(s string, style *css.Style) {
 	collapses := style.WhiteSpace == css.SpaceCollapse || style.WhiteSpace == css.SpacePreserveBreaks
-	previous, _ := utf8.DecodeLastRune(w.buffer)
+	previous, _ := utf8.DecodeLastRune(bytes.TrimSuffix(w.buffer, []byte(zeroWidthSpace)))
 	s = transform(s, style, previous)
 	start := len(w.buffer)
 	endText := func() {
@@ -126,8 +128,13 @@ func (w *paragraphWriter) addText(s string, style *css.Style) {
 			start = len(w.buffer)
 		case c == ' ' && !collapses:
 			w.buffer, w.afterSpace = append(w.buffer, c), false
-		case collapses && !w.afterSpace && (c == ' ' || c == '\t' || c == '\n' || c == '\r'):
-			w.buffer, w.afterSpace = append(w.buffer, ' '), true
+		case !collapses || c != ' ' && c != '\t' && c != '\n' && c != '\r':
+		case !w.afterSpace:
+			w.buffer, w.afterSpace, w.spaceWraps = append(w.buffer, ' '), true, !style.NoWrap
+		case !w.spaceWraps && !style.NoWrap && previous == ' ' && len(w.buffer) == start:
+			// The space goes, but its break opportunity stays.
+			w.addControl(wordBreakItem, zeroWidthSpace, style)
+			start, w.spaceWraps = len(w.buffer), true
 		}
 	}
 	endText()
@@ -241,14 +248,19 @@ func (w *paragraphWriter) flush() {
 }
 
 // keepWithoutLines makes blocks of what matters in content that needs no line:
-// floats, positioned boxes and the targets of links.
+// floats, positioned boxes, and empty elements, which links may point to.
 func (w *paragraphWriter) keepWithoutLines() {
+	opened := map[*inline]bool{}
 	for _, it := range w.pending {
 		switch dom := it.in.dom; {
 		case it.node != nil:
 			w.container.adopt(it.node)
-		case it.kind == openItem && (dom.Attr("id") != "" || dom.Attr("name") != ""):
-			w.container.adopt(&node{dom: dom, style: dom.Style.Anonymous(css.DisplayBlock)})
+		case it.kind == openItem:
+			opened[it.in] = true
+		case it.kind == closeItem && opened[it.in]:
+			style := dom.Style.Anonymous(css.DisplayBlock)
+			style.Width = css.Px(0)
+			w.container.adopt(&node{dom: dom, style: style})
 		}
 	}
 }
@@ -273,9 +285,7 @@ func (p *paragraph) resolveDirections() {
 	p.bidi = true
 	items := make([]item, 0, len(p.items)+len(levels))
 	for _, it := range p.items {
-		// The end of an element goes with the text before it.
-		at := int(it.start) - int(share(it.kind == closeItem))
-		for len(levels) > 1 && levels[0].End <= at {
+		for len(levels) > 1 && levels[0].End <= int(it.start) {
 			levels = levels[1:]
 		}
 		for ; len(levels) > 1 && levels[0].End < int(it.end); levels = levels[1:] {

@@ -86,8 +86,13 @@ func (c container) place(static *Box) Box {
 		}
 	}
 	across := insetRange{axis: axis{horizontal: true, rtl: c.rtl}, size: c.width, align: st.JustifySelf}
-	across.inset(st.Inset[css.Left], st.Inset[css.Right], static.X-c.x, static.W)
 	down := insetRange{size: c.height, align: st.AlignSelf}
+	if p := n.parent; p != nil && p.kind == flexNode && p.style.FlexDirection >= css.FlexColumn {
+		across.staticSafe, down.staticSafe = st.AlignSelf.Safe, st.JustifySelf.Safe
+	} else {
+		across.staticSafe, down.staticSafe = st.JustifySelf.Safe, st.AlignSelf.Safe
+	}
+	across.inset(st.Inset[css.Left], st.Inset[css.Right], static.X-c.x, static.W)
 	down.inset(st.Inset[css.Top], st.Inset[css.Bottom], static.Y-c.y, static.H)
 
 	sp := space{
@@ -104,16 +109,18 @@ func (c container) place(static *Box) Box {
 // insetRange is what the insets leave of a containing block, on one axis.
 type insetRange struct {
 	axis
-	size     float32 // of the containing block
-	align    css.Alignment
-	from, to float32
-	bias     float32 // where the box goes unless it is pinned
-	pinned   bool    // neither inset is auto
+	size       float32 // of the containing block
+	align      css.Alignment
+	from, to   float32
+	bias       float32 // where the box goes unless it is pinned
+	pinned     bool    // neither inset is auto
+	staticSafe bool    // at its static position, the box does not overflow the start
 }
 
 func (r *insetRange) inset(before, after css.Length, static, staticBias float32) {
 	r.from, r.to = resolve(before, r.size), r.size-resolve(after, r.size)
 	r.align = selfAlignment(r.align, css.Alignment{})
+	r.staticSafe = r.staticSafe && before.IsAuto() && after.IsAuto()
 	switch {
 	case !before.IsAuto() && !after.IsAuto():
 		r.pinned, r.bias = true, r.start()
@@ -147,7 +154,7 @@ func (r *insetRange) fit(n *node) fit {
 func (r *insetRange) position(self *css.Style, size float32) float32 {
 	free := r.room() - size
 	if !r.pinned {
-		if r.align.Safe && free < 0 {
+		if r.staticSafe && free < 0 {
 			return r.from + free*r.start()
 		}
 		return r.from + snap(free*r.bias)

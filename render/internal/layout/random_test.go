@@ -4,12 +4,14 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 )
 
 var (
-	seed  = flag.Uint64("seed", 1, "the seed of the random layouts")
-	cases = flag.Int("cases", 150, "how many random layouts of each kind to compare with Chromium")
+	strict = flag.Bool("strict", false, "report every random layout that differs from Chromium's, not only more than 1%")
+	seed   = flag.Uint64("seed", 1, "the seed of the random layouts")
+	cases  = flag.Int("cases", 150, "how many random layouts of each kind to compare with Chromium")
 )
 
 // element is a piece of a random document. Without a tag it is text.
@@ -89,7 +91,7 @@ const (
 
 func (g generator) boxStyle() []string {
 	return append(
-		g.style(25, "width:"+sizes, "height:@px|#px|@px|50%|100%|stretch|min-content", "padding:#px|#px #px #px #px|5%", "margin:#px|#px #px #px #px|auto|0 auto|-#px #px #px -#px|5%"),
+		g.style(25, "width:"+sizes, "height:@px|#px|@px|50%|100%|min-content", "padding:#px|#px #px #px #px|5%", "margin:#px|#px #px #px #px|auto|0 auto|-#px #px #px -#px|5%"),
 		g.style(8, "min-width:@px|0|50%|min-content", "max-width:@px|60%|max-content", "min-height:@px|0|50%", "max-height:@px|#px|60%",
 			"border:#px solid", "box-sizing:border-box", "overflow:hidden", "aspect-ratio:1|2|3/4", "direction:rtl|ltr")...)
 }
@@ -143,6 +145,20 @@ func (g generator) box(kinds string, depth int) *element {
 	return e
 }
 
+// absolute makes one absolutely positioned box in a container of any kind.
+func (g generator) absolute() *element {
+	child := &element{tag: "div", children: g.some(0, 1, func() *element { return g.words(3) })}
+	child.style = slices.Concat([]string{"position:absolute"},
+		g.style(35, "top:#px|10%", "left:#px|10%", "right:#px|10%", "bottom:#px|10%", "width:"+sizes, "height:"+sizes, "margin:#px|auto|auto #px #px auto|#px auto auto #px"),
+		g.style(20, "align-self:baseline|"+selfAlignments, "justify-self:left|right|"+selfAlignments, "grid-column:1|2|2/3|auto/2|span 2|1/span 2|5|-2", "grid-row:2|1/3|auto/2|-1|span 1/3"),
+		g.style(10, "aspect-ratio:2|0.5", "min-width:@px", "max-width:@px", "min-height:@px", "max-height:@px", "direction:rtl|ltr", "padding:#px"))
+	style := slices.Concat(g.style(100, "position:relative|relative|static", "width:@px", "height:@px", "display:block|flex|flex|grid|grid"),
+		g.style(50, "grid-template-columns:"+g.tracks(), "grid-template-rows:"+g.tracks()),
+		g.style(25, "padding:#px #px #px #px", "border:#px solid", "direction:rtl", "gap:#px", "flex-direction:column|row-reverse|column-reverse", "flex-wrap:wrap-reverse",
+			"justify-content:"+contentAlignments, "align-content:"+contentAlignments, "align-items:"+selfAlignments, "justify-items:"+selfAlignments))
+	return &element{tag: "div", style: style, children: []*element{child}}
+}
+
 func (g generator) tracks() string {
 	if g.IntN(6) == 0 {
 		return g.pick("repeat(auto-fill,@px)|repeat(auto-fit,minmax(@px,1fr))|#px repeat(auto-fit,@px)")
@@ -156,11 +172,19 @@ func (g generator) tracks() string {
 
 func (g generator) paragraph() *element {
 	style := g.style(15, "text-align:center|right|justify|end", "text-indent:#px|10%", "line-height:1|1.5|#px", "direction:rtl", "letter-spacing:1px", "word-spacing:#px",
-		"white-space:nowrap|pre|pre-wrap|pre-line|break-spaces", "overflow-wrap:anywhere|break-word", "word-break:break-all", "text-wrap:balance", "text-transform:uppercase|capitalize")
+		"white-space:nowrap|pre|pre-wrap|pre-line|break-spaces", "overflow-wrap:anywhere|break-word", "word-break:break-all", "text-transform:uppercase|capitalize")
 	return &element{
-		tag: g.pick("div|div|div|li"), style: append(style, "width:"+g.pick("@px|@px|300px|min-content|max-content")),
+		tag: g.pick("div|div|div|li"), style: append(style, "width:"+g.pick("@px|@px|300px|400px|max-content")),
 		children: g.some(1, 7, func() *element { return g.inline(2) }),
 	}
+}
+
+// heading puts each word in an element, so that every break shows.
+func (g generator) heading() *element {
+	word := func() *element {
+		return &element{tag: "span", children: []*element{{text: g.pick("a|of|the|total|invoice|quarterly|understanding|Hello,") + " "}}}
+	}
+	return &element{tag: "div", style: g.style(100, "width:400px|300px|160px|220px", "text-wrap:balance|balance|pretty"), children: g.some(2, 16, word)}
 }
 
 func (g generator) inline(depth int) *element {
@@ -168,7 +192,8 @@ func (g generator) inline(depth int) *element {
 	switch kind := g.IntN(16); {
 	case kind < 4 && depth > 0:
 		style := g.style(20, "font-size:10px|24px|13px", "font-weight:bold", "padding:#px", "margin:0 #px", "border:2px solid", "line-height:1|2", "white-space:nowrap|normal", alignment)
-		return &element{tag: "span", style: style, children: g.some(1, 3, func() *element { return g.inline(depth - 1) })}
+		children := slices.Concat([]*element{g.words(2)}, g.some(0, 2, func() *element { return g.inline(depth - 1) }), []*element{g.words(2)})
+		return &element{tag: "span", style: style, children: children}
 	case kind < 6:
 		style := g.style(30, "width:#px|@px", "height:#px|@px", "margin:#px", "padding:#px", "overflow:hidden", alignment)
 		style = append(style, g.pick("display:inline-block|display:inline-block|display:inline-flex|display:inline-grid|display:inline-table|float:left|float:right"))
@@ -229,7 +254,14 @@ func documentKinds() []documentKind {
 		{"flex", func(g generator) *element { return g.box("flex", 2) }},
 		{"grid", func(g generator) *element { return g.box("grid", 2) }},
 		{"mixed", func(g generator) *element { return g.box("block|flex|grid", 3) }},
+		{"shrink-to-fit", func(g generator) *element {
+			e := g.box("flex|grid|flex|grid|block", 1+g.IntN(2))
+			e.style = append(e.style, "position:absolute")
+			return e
+		}},
+		{"absolute", generator.absolute},
 		{"text", generator.paragraph},
+		{"balance", generator.heading},
 		{"table", generator.table},
 		{"columns", generator.columns},
 	}

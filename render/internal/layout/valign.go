@@ -54,7 +54,7 @@ func (p *paragraph) alignVertically(leaves []leaf) (line extent, solid bool) {
 		if l.run != nil {
 			l.in.reach = l.in.reach.union(l.font.reach(l.run))
 		}
-		solid = solid || l.kind <= breakItem || l.width != 0
+		solid = solid || l.kind < openItem || l.width != 0
 	}
 	// From the inside out, baseline becomes the distance below the parent's.
 	for i := len(active) - 1; i > 0; i-- {
