@@ -1,6 +1,10 @@
 package layout
 
-import "autoclaw/render/internal/css"
+import (
+	"slices"
+
+	"autoclaw/render/internal/css"
+)
 
 // layoutFlow lays out a block container that starts a formatting context.
 func layoutFlow(n *node, f frame) contents {
@@ -9,9 +13,13 @@ func layoutFlow(n *node, f frame) contents {
 	if n.style.LineClamp > 0 {
 		fl.linesLeft = int(n.style.LineClamp)
 	}
+	var frame *Table
+	if n.legend() != nil {
+		frame = fl.addLegend(b)
+	}
 	fl.fill(b)
 	bottom := max(fl.next(), fl.floats.clearance(css.SideBoth), f.edges.Top)
-	c := contents{children: b.children, height: bottom + f.edges.Bottom, baselines: b.baselines}
+	c := contents{children: b.children, height: bottom + f.edges.Bottom, baselines: b.baselines, table: frame}
 	if align := n.contentAlignment(); align.Align != css.AlignNormal {
 		shift, _ := axis{}.distribute(align, f.finalHeight(c.height)-c.height, 1)
 		c.first, c.last = c.first+shift, c.last+shift
@@ -20,6 +28,27 @@ func layoutFlow(n *node, f frame) contents {
 		}
 	}
 	return c
+}
+
+// legend returns the legend that a fieldset shows in its border, or nil.
+func (n *node) legend() *node {
+	if n.is("fieldset") && len(n.children) > 0 {
+		if first := n.children[0]; first.is("legend") && !first.floats() && !first.outOfFlow() {
+			return first
+		}
+	}
+	return nil
+}
+
+// addLegend centres a fieldset's legend on the top border, and returns how that border is drawn.
+func (fl *flow) addLegend(b *block) *Table {
+	n := b.legend()
+	legend, margin := n.layout(b.inner).Box, n.margins(b.inner.width)
+	legend.X = b.edges.Left + margin.Left + n.alignInBlock(b.inner.width-legend.W-margin.horizontal(), b.style)
+	legend.Y = max(b.border.Top-legend.H, 0) / 2
+	b.children = append(b.children, legend)
+	fl.y = max(legend.Bottom()+margin.Bottom, b.border.Top) + b.frame.padding.Top
+	return &Table{Above: max(legend.H-b.border.Top, 0) / 2, Notch: legend.Rect}
 }
 
 // contentAlignment returns how a block container aligns its contents vertically.
@@ -38,7 +67,10 @@ func (n *node) contentAlignment() css.Alignment {
 // fill lays out the children of b.
 func (fl *flow) fill(b *block) {
 	children := b.node.children
-	b.children = make([]Box, 0, len(children))
+	if b.legend() != nil {
+		children = children[1:]
+	}
+	b.children = slices.Grow(b.children, len(children))
 	for i, child := range children {
 		if fl.clamped {
 			break
@@ -75,7 +107,7 @@ func (fl *flow) staticPosition(b *block, child *node) Box {
 		y = fl.next() - b.top
 	}
 	across := acrossOf(b.style)
-	biasX := across.bias(child.style.JustifySelf.Align, child.style)
+	biasX := across.bias(selfAlignment(child.style.JustifySelf, b.style.JustifyItems).Align, child.style)
 	biasY := axis{}.bias(child.style.AlignSelf.Align, child.style)
 	if !child.style.WasInline {
 		return child.placeholderIn(b.edges.Left, y, spaceOf(b.inner.width, 0), biasX, biasY)
@@ -87,6 +119,9 @@ func (fl *flow) staticPosition(b *block, child *node) Box {
 
 // blockFit returns what width: auto means for a block-level box.
 func (n *node) blockFit() fit {
+	if n.kind == verticalNode && !n.is("html") && !n.is("body") {
+		return shrink
+	}
 	if n.kind == tableNode || n.kind == replacedNode || n.is("button") || n.is("input") || n.is("select") {
 		return shrink
 	}

@@ -66,7 +66,8 @@ type Box struct {
 	// Baseline is the distance from Y down to the baseline of a Line, Inline or Text.
 	Baseline float32
 
-	// Table is set on tables and on the parts of one whose borders collapse.
+	// Table is set on tables, on cells whose borders collapse, on multi-column
+	// containers and on fieldsets with a legend.
 	Table *Table
 
 	Children []Box
@@ -75,7 +76,7 @@ type Box struct {
 	tracks *gridTracks // of a grid, for the absolutely positioned boxes in it
 }
 
-// Table holds what is particular to painting a table.
+// Table holds what is particular to painting a table, or a box that is framed like one.
 type Table struct {
 	// Above and Below are the heights taken by captions. They are within the
 	// table's Rect but outside its background and border.
@@ -85,6 +86,8 @@ type Table struct {
 	// Rules are collapsed borders or the rules between columns of text, to be
 	// drawn in order after the backgrounds of the box's descendants.
 	Rules []Rule
+	// Notch is where a fieldset's legend interrupts the border, relative to the box's corner.
+	Notch display.Rect
 
 	columnLines []float32 // the x of each line between columns
 }

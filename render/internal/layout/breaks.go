@@ -12,6 +12,9 @@ import (
 // rounding of float32 positions in a long document.
 const slack = 0.1
 
+// maxKeptTogether bounds a chain of siblings with break-after: avoid.
+const maxKeptTogether = 100
+
 // pager breaks one long strip of boxes into pages or columns, which lie end to
 // end along it. First makeRoom moves boxes down so that none that must stay
 // whole lies across an edge, and then cut divides the rest. Boxes are relative
@@ -51,7 +54,8 @@ func (k *pager) end(page int) float64 {
 
 // isSolid reports whether a box has nowhere to break.
 func (b *Box) isSolid() bool {
-	return b.source == nil || b.Kind == placeholder || b.source.kind == replacedNode || len(b.Style.Transforms) > 0 && b.Node != nil
+	return b.source == nil || b.Kind == placeholder || b.source.kind == replacedNode || b.source.kind == verticalNode ||
+		len(b.Style.Transforms) > 0 && b.Node != nil
 }
 
 // avoidsBreaks reports whether a box stays whole if it fits on a page.
@@ -141,7 +145,7 @@ func (k *pager) needs(b *Box, index int) float32 {
 		return height
 	}
 	height, previous := k.lead(child), child
-	for i := index + 1; i < len(b.Children) && k.fits(previous.Bottom()-child.Y); i++ {
+	for i := index + 1; i < min(len(b.Children), index+maxKeptTogether) && k.fits(previous.Bottom()-child.Y); i++ {
 		next := &b.Children[i]
 		if !next.inFlow(b) {
 			continue

@@ -8,6 +8,10 @@ import (
 // maxColumns bounds column-count, and the columns that overflow a box of fixed height.
 const maxColumns = 1000
 
+// maxPouredPages bounds pourColumns, which copies the rest of the text for each
+// page. In a longer box each column runs down through all the pages.
+const maxPouredPages = 200
+
 // columns adds the children of a multi-column container: an anonymous flow for
 // each stretch of content, and between them the elements that span all columns.
 func (b *builder) columns(n *node, children []*css.Node) {
@@ -168,7 +172,10 @@ func (set *columnSet) add(c *contents, columns []piece, y float32) float32 {
 // reports whether it did.
 func (k *pager) pourColumns(b *Box, top float64) bool {
 	n := b.source
-	if k.lastPage(top, b.H) == k.pageAt(top) || n.hasAbsolutes || !b.Style.Height.IsAuto() || k.forces != css.BreakPage {
+	if k.forces != css.BreakPage || k.lastPage(top, b.H) == k.pageAt(top) || n.hasAbsolutes || !b.Style.Height.IsAuto() {
+		return false
+	}
+	if first, last := k.reach(b, top); last-first > maxPouredPages {
 		return false
 	}
 	edges := b.Border.plus(b.Padding)
@@ -196,17 +203,19 @@ func (k *pager) pourColumns(b *Box, top float64) bool {
 
 // pour adds rows of columns from y on, one row to a page, and returns where the last ends.
 func (k *pager) pour(set *columnSet, c *contents, strip Box, top float64, y float32) float32 {
-	for k.pageAt(top+float64(y)) <= maxPages {
+	for rows := 1; ; rows++ {
 		at := k.nextFit(top+float64(y), k.lead(&strip))
 		y = float32(at - top)
 		room := float32(k.end(k.pageAt(at)) - at)
 		row, rest := set.fill(&strip, room)
-		if rest == nil {
+		switch {
+		case rest == nil:
 			return y + set.add(c, set.balance(&strip, room), y)
+		case rows == 2*maxPouredPages:
+			return y + set.add(c, []piece{{Box: strip}}, y)
 		}
 		y, strip = y+set.add(c, row, y), *rest
 	}
-	return y
 }
 
 // fill cuts one row of columns of the given height from a strip, and returns it

@@ -125,7 +125,11 @@ func (it *flexItem) sizeInRow(s *sizer) {
 	if st.MinWidth.IsAuto() && !it.scrolls() && !rigid {
 		content := s.preferredWidths().min
 		if it.kind != replacedNode && it.ratio() != 0 {
-			content = max(content, s.transferredWidthLimits().fit(s.contentWidths().min))
+			own := s.contentWidths().min
+			if st.Height.IsAuto() {
+				own = s.transferredWidthLimits().fit(own)
+			}
+			content = max(content, own)
 		}
 		it.limits.min = min(content, s.widthOf(st.Width, unlimited), it.limits.max)
 	}

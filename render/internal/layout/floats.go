@@ -14,6 +14,7 @@ type exclusion struct {
 	top, bottom float32
 	// The lowest bottoms on each side, of this float and all before it.
 	leftBottom, rightBottom float32
+	lower                   int // the last float before this one that ends lower, or -1
 }
 
 // floatList holds the floats of a block formatting context, in its coordinates.
@@ -44,13 +45,15 @@ func (l floatList) clearance(side css.Side) float32 {
 // next y at which one of those floats ends; that is unlimited if there are none.
 func (l floatList) room(within band, y, height float32) (free band, next float32) {
 	free, next = within, unlimited
-	for i := len(l) - 1; i >= 0 && max(l[i].leftBottom, l[i].rightBottom) > y; i-- {
+	for i := len(l) - 1; i >= 0; i-- {
 		switch f := &l[i]; {
-		case f.bottom <= max(y, f.top), f.top >= y+max(height, unit):
+		case f.bottom <= y:
+			i = f.lower + 1
+		case f.bottom == f.top, f.top >= y+max(height, unit):
 		case f.side == css.SideLeft && f.edge > within.left:
-			free.left, next = max(free.left, f.edge), min(next, f.bottom)
+			free.left, next = clamp(f.edge, free.left, within.right), min(next, f.bottom)
 		case f.side == css.SideRight && f.edge < within.right:
-			free.right, next = min(free.right, f.edge), min(next, f.bottom)
+			free.right, next = clamp(f.edge, within.left, free.right), min(next, f.bottom)
 		}
 	}
 	return free, next
@@ -73,6 +76,9 @@ func (l *floatList) place(style *css.Style, width, height float32, within band, 
 	} else {
 		x = free.right - width
 		placed.edge, placed.rightBottom = x, max(placed.rightBottom, placed.bottom)
+	}
+	for placed.lower = len(*l) - 1; placed.lower >= 0 && (*l)[placed.lower].bottom <= placed.bottom; {
+		placed.lower = (*l)[placed.lower].lower
 	}
 	*l = append(*l, placed)
 	return x, y

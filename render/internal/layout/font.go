@@ -1,6 +1,8 @@
 package layout
 
 import (
+	"slices"
+
 	"autoclaw/render/internal/css"
 	"autoclaw/render/internal/text"
 )
@@ -9,19 +11,33 @@ import (
 type font struct {
 	*text.Font
 	text.Metrics
-	style *css.Style
-	strut extent // with the leading
+	style    *css.Style
+	strut    extent // with the leading
+	vertical bool
 }
 
 func (b *builder) font(s *css.Style) *font {
 	if f := b.known[s]; f != nil {
 		return f
 	}
-	f := &font{style: s, Font: b.fonts.Font(query(s))}
-	f.Metrics = f.Font.Metrics()
+	f, query := &font{style: s, vertical: b.unturned[s] != nil}, s.FontQuery()
+	if f.vertical {
+		query.Features = slices.Concat([]text.Setting{{Tag: "vert", Value: 1}}, query.Features)
+	}
+	f.Font = b.fonts.Font(query)
+	f.Metrics = f.centred(f.Font.Metrics())
 	f.strut = f.withLeading(f.Metrics)
 	b.known[s] = f
 	return f
+}
+
+// centred moves the baseline of vertical text to the middle of the glyphs.
+func (f *font) centred(m text.Metrics) text.Metrics {
+	if f.vertical {
+		height := m.Ascent + m.Descent
+		m.Ascent, m.Descent, m.XHeight = height-floor(height/2), floor(height/2), 0
+	}
+	return m
 }
 
 // withLeading spreads the line height around a face's ascent and descent.
@@ -39,20 +55,5 @@ func (f *font) reach(run *text.Run) extent {
 	if !f.style.LineHeight.Normal || run.Face == nil {
 		return f.strut
 	}
-	return f.strut.union(f.withLeading(run.Face.Metrics(run.Size)))
-}
-
-func query(s *css.Style) text.Query {
-	settings := func(list []css.FontSetting) (out []text.Setting) {
-		for _, setting := range list {
-			out = append(out, text.Setting(setting))
-		}
-		return out
-	}
-	f := &s.Font
-	return text.Query{
-		Families: f.Families, Size: f.Size, Weight: f.Weight, Stretch: f.Stretch, Italic: f.Italic, SmallCaps: f.SmallCaps,
-		Lang: s.Lang, Features: settings(f.Features), Variations: settings(f.Variations),
-		LetterSpacing: s.LetterSpacing, WordSpacing: s.WordSpacing,
-	}
+	return f.strut.union(f.withLeading(f.centred(run.Face.Metrics(run.Size))))
 }

@@ -28,13 +28,14 @@ type gridItem struct {
 type gridAxis struct {
 	template
 	axis
-	before  int // the number of implicit tracks before the explicit grid
-	tracks  []track
-	room    float32 // the content box's size, or indefinite
-	limits  minMax  // of the content box
-	gap     float32
-	content css.Alignment
-	sized   bool // the tracks have their sizes and offsets
+	before    int // the number of implicit tracks before the explicit grid
+	tracks    []track
+	room      float32 // the content box's size, or indefinite
+	limits    minMax  // of the content box
+	gap       float32
+	content   css.Alignment
+	firstLine float32 // the offset of the first track, even if there is none
+	sized     bool    // the tracks have their sizes and offsets
 }
 
 func (ax *gridAxis) of(s span) []track { return ax.tracks[s.from:s.to] }
@@ -62,9 +63,10 @@ func (ax *gridAxis) position() {
 		_, count := ax.total()
 		at, between = ax.distribute(ax.content, free, count)
 		if ax.backwards() {
-			at = free - at - between*float32(count-1)
+			at = free - at - between*float32(max(count-1, 0))
 		}
 	}
+	ax.firstLine = at
 	for i := range ax.tracks {
 		t := &ax.tracks[i]
 		if t.offset = snap(at); !t.collapsed {
@@ -428,7 +430,7 @@ func (ax *gridAxis) between(p css.GridPlacement, before, after float32) (at, siz
 func (ax *gridAxis) lineOffset(line int, next bool) float32 {
 	switch {
 	case len(ax.tracks) == 0:
-		return 0
+		return ax.firstLine
 	case next:
 		return ax.tracks[line].offset
 	}

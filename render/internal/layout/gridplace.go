@@ -183,7 +183,6 @@ func (t *template) resolve(p css.GridPlacement) (s span, definite bool) {
 // automatic placement fills first, so it is a column for grid-auto-flow: column.
 type occupancy struct {
 	rows [][]span // sorted, and merged where they touch
-	full int      // the rows before this one have no room
 }
 
 // firstFree returns the first position from at on where size tracks are free in all of rows.
@@ -286,18 +285,23 @@ func bounded(from, size int) span {
 func (g *grid) placeFreely(taken *occupancy, major, minor int) {
 	width := g.trackCount(minor)
 	row, at := 0, 0
+	// Dense packing need not look where an item of the same shape found no room.
+	type shape struct {
+		height int
+		tracks span
+		placed bool
+	}
+	lastRows := map[shape]int{}
 	for i := range g.items {
 		it := &g.items[i]
 		if it.placed[major] {
 			continue
 		}
-		if g.style.Grid.Dense {
-			for taken.firstFree(span{taken.full, taken.full + 1}, 0, 1) >= width {
-				taken.full++
-			}
-			row, at = taken.full, 0
-		}
 		height, size := it.span[major].size(), it.span[minor].size()
+		like := shape{height, it.span[minor], it.placed[minor]}
+		if g.style.Grid.Dense {
+			row, at = lastRows[like], 0
+		}
 		if it.placed[minor] {
 			if it.span[minor].from < at {
 				row++
@@ -315,6 +319,6 @@ func (g *grid) placeFreely(taken *occupancy, major, minor int) {
 		}
 		it.span[major], it.span[minor] = bounded(row, height), span{at, at + size}
 		taken.take(it.span[major], it.span[minor])
-		at += size
+		at, lastRows[like] = at+size, row
 	}
 }

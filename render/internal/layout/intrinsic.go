@@ -30,6 +30,9 @@ type knownWidths struct {
 // contentWidths returns the min-content and max-content widths of the border
 // box that its contents alone give.
 func (s *sizer) contentWidths() minMax {
+	if s.style.ContainWidth {
+		return minMax{}.plus(s.edges.horizontal())
+	}
 	f := frame{width: indefinite, padding: s.padding, edges: s.edges, heights: anyHeight()}
 	if s.widthUsesHeight {
 		f.heights = s.heights(indefinite)
@@ -49,6 +52,9 @@ func (s *sizer) contentWidths() minMax {
 		widths = s.table.widths(s.node)
 	case columnsNode:
 		widths = columnsWidths(s.node, f)
+	case verticalNode:
+		inner, _ := layoutTurned(s.node, f)
+		widths = minMax{inner.H, inner.H}
 	default:
 		widths = flowWidths(s.node, f)
 	}

@@ -118,7 +118,13 @@ type contents struct {
 // layout lays n out as an independent formatting context.
 func (n *node) layout(sp space) fragment {
 	f := n.frame(sp)
-	return n.fragment(&f, n.contents(f))
+	c := n.contents(f)
+	if height := f.finalHeight(c.height); f.atLeastContent && f.height != indefinite && height > f.height && n.kind == gridNode {
+		// The contents have outgrown an aspect ratio, so they are aligned anew.
+		f.height, f.atLeastContent = height, false
+		c = n.contents(f)
+	}
+	return n.fragment(&f, c)
 }
 
 func (n *node) fragment(f *frame, c contents) fragment {
@@ -158,6 +164,8 @@ func (n *node) contents(f frame) contents {
 		c = layoutTable(n, f)
 	case columnsNode:
 		c = layoutColumns(n, f)
+	case verticalNode:
+		c = layoutVertical(n, f)
 	case replacedNode:
 		return contents{height: f.height}
 	default:

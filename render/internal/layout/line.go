@@ -29,6 +29,11 @@ func (s *lineSetter) setLine(line lineRange) fragment {
 	for i := range leaves {
 		free -= leaves[i].width
 	}
+	var hanging float32 // preserved spaces keep their boxes, but past the end of the line
+	if !line.last && !line.ellipsis {
+		hanging = max(s.free.width()-free-line.width, 0)
+		free += hanging
+	}
 	style := s.root.style
 	align := style.TextAlign
 	if line.last && style.TextAlignLast != css.TextAlignAuto {
@@ -49,7 +54,7 @@ func (s *lineSetter) setLine(line lineRange) fragment {
 	}
 
 	laidOut := fragment{Box: Box{Kind: Line, Style: style}}
-	laidOut.X = s.free.left - s.block.left + snap(free*bias) + indent*share(!s.rtl)
+	laidOut.X = s.free.left - s.block.left + snap(free*bias) + indent*share(!s.rtl) - hanging*share(s.rtl)
 	laidOut.Children, laidOut.W = s.setLeaves(leaves, s.root, -laidOut.X, 0, 0)
 	if solid || slices.ContainsFunc(s.atoms[line.from.atom:line.to.atom], s.isPreserved) {
 		laidOut.H, laidOut.Baseline = reach.height(), reach.ascent
@@ -87,7 +92,7 @@ func (p *paragraph) contentEnd(line lineRange) int32 {
 		a := &p.atoms[i]
 		switch it := &p.items[a.item]; {
 		case it.kind > bulletItem:
-		case line.last && p.isPreserved(*a):
+		case p.isPreserved(*a) && (line.last || p.root.style.TextAlign != css.TextAlignJustify):
 			return a.end
 		case a.solidEnd > a.start:
 			return a.solidEnd
@@ -167,7 +172,7 @@ func justify(leaves []leaf, free float32) bool {
 		for j := range run.Glyphs {
 			glyph := &run.Glyphs[j]
 			r, _ := utf8.DecodeRuneInString(run.Text[glyph.Cluster:])
-			ideograph := r >= 0x2E80 && (r <= 0x30FF || r >= 0xFF00 && r <= 0xFFEF || unicode.Is(unicode.Han, r))
+			ideograph := isFullWidth(r) && !unicode.Is(unicode.Hangul, r)
 			if ideograph && previous != nil && (len(gaps) == 0 || gaps[len(gaps)-1] != previous) {
 				gaps = append(gaps, previous)
 			}

@@ -15,8 +15,9 @@ func (w *paragraphWriter) addMarker(marker *css.Node) {
 		w.writeMarker(marker, true)
 		return
 	}
-	n := &node{style: marker.Style.Anonymous(css.DisplayInlineBlock), independent: true}
-	n.style.TextAlign, n.style.TextAlignLast, n.style.TextIndent = css.TextAlignStart, css.TextAlignAuto, css.Length{}
+	n := &node{independent: true, style: w.derive(marker.Style, css.DisplayInlineBlock, func(s *css.Style) {
+		s.TextAlign, s.TextAlignLast, s.TextIndent = css.TextAlignStart, css.TextAlignAuto, css.Length{}
+	})}
 	outside := paragraphWriter{builder: w.builder, container: n}
 	outside.writeMarker(marker, false)
 	outside.flush()
@@ -24,9 +25,10 @@ func (w *paragraphWriter) addMarker(marker *css.Node) {
 }
 
 func (w *paragraphWriter) writeMarker(marker *css.Node, inside bool) {
-	style := marker.Style.Anonymous(css.DisplayInline)
-	style.WhiteSpace, style.NoWrap, style.TextTransform, style.UnicodeBidi = css.SpacePreserve, true, css.CaseNone, css.BidiIsolate
-	style.Decorations = nil
+	style := w.derive(marker.Style, css.DisplayInline, func(s *css.Style) {
+		s.WhiteSpace, s.NoWrap, s.TextTransform, s.UnicodeBidi = css.SpacePreserve, true, css.CaseNone, css.BidiIsolate
+		s.Decorations = nil
+	})
 	w.openInline(&css.Node{Tag: marker.Tag, Style: style, Parent: marker.Parent})
 	if shape := style.ListStyle; shape == "disc" || shape == "circle" || shape == "square" {
 		it := w.addControl(bulletItem, objectReplacement, style)

@@ -56,7 +56,7 @@ func Paginate(root *css.Node, opts Options) ([]*Box, error) {
 // takeFixed removes the boxes that are fixed to the page and appends them to
 // fixed, in page coordinates. (x, y) is the corner of b's parent.
 func (b *Box) takeFixed(x, y float32, fixed []Box) []Box {
-	if b.holdsFixed() || b.source != nil && !b.source.hasAbsolutes {
+	if b.HoldsFixed() || b.source != nil && !b.source.hasAbsolutes {
 		return fixed
 	}
 	x, y = x+b.X, y+b.Y
@@ -171,7 +171,7 @@ func (k *pager) slice(b *Box, top float64, page int) Box {
 		to, box.Cut, box.Border.Bottom, box.Padding.Bottom = k.end(page), box.Cut|Bottom, 0, 0
 	}
 	if page < first || page > last {
-		box.Node = nil // only what overflows it is here
+		box.Node, to = nil, from // only what overflows it is here
 	}
 	box.Y, box.H = float32(from-float64(page)*k.height), float32(max(to-from, 0))
 	return box

@@ -240,7 +240,7 @@ func (w *paragraphWriter) flush() {
 		p.resolveDirections()
 		p.shape()
 		w.offsets = p.findAtoms(w.offsets[:0])
-		w.container.children = append(w.container.children, &node{kind: paragraphNode, style: w.root.style.Anonymous(css.DisplayBlock), text: p})
+		w.container.children = append(w.container.children, &node{kind: paragraphNode, style: w.root.style, text: p})
 	} else {
 		w.keepWithoutLines()
 	}
@@ -306,12 +306,31 @@ func (p *paragraph) shape() {
 		if it := &p.items[i]; it.kind == textItem {
 			it.runs = it.font.Shape(p.text[it.start:it.end], it.level%2 == 1)
 			for j := range it.runs {
+				partFromBreaks(&it.runs[j])
+				if it.font.vertical {
+					setUpright(&it.runs[j], it.font.style)
+				}
 				addAdvances(p.advances[int(it.start)+it.runs[j].Start:], &it.runs[j])
 			}
 		}
 	}
 	for i := range len(p.text) {
 		p.advances[i+1] += p.advances[i]
+	}
+}
+
+// partFromBreaks takes a soft hyphen or a zero-width space out of the cluster
+// of the letter after it, where shaping puts one that begins a word, so that
+// the letter goes to the next line if the line breaks there.
+func partFromBreaks(run *text.Run) {
+	for i := range run.Glyphs {
+		glyph := &run.Glyphs[i]
+		if run.Text[glyph.Cluster] < utf8.RuneSelf || glyph.Advance == 0 {
+			continue
+		}
+		if rest := strings.TrimLeft(run.Text[glyph.Cluster:], softHyphen+zeroWidthSpace); rest != "" {
+			glyph.Cluster = int32(len(run.Text) - len(rest))
+		}
 	}
 }
 

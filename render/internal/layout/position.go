@@ -40,10 +40,11 @@ type container struct {
 	grid                *Box // the box that has the tracks
 }
 
-// holdsFixed reports whether a box is the containing block even of fixed boxes.
-func (b *Box) holdsFixed() bool {
+// HoldsFixed reports whether a box is the containing block of all positioned boxes in it, even fixed ones.
+func (b *Box) HoldsFixed() bool {
 	s := b.Style
-	return b.Node != nil && (len(s.Filters) > 0 || len(s.BackdropFilters) > 0 || len(s.Transforms) > 0 && b.Kind != Inline)
+	contains := len(s.Transforms) > 0 || s.ContainLayout || s.ContainPaint
+	return b.Node != nil && (len(s.Filters) > 0 || len(s.BackdropFilters) > 0 || contains && b.Kind != Inline)
 }
 
 // placeAbsolutes replaces each placeholder at or below b with its box. (x, y) is
@@ -62,12 +63,12 @@ func (b *Box) placeAbsolutes(x, y float32, absolute, fixed *container) {
 		return
 	}
 	x, y = x+b.X, y+b.Y
-	if b.holdsFixed() || b.Node != nil && b.Style.Position != css.PositionStatic {
+	if b.HoldsFixed() || b.Node != nil && b.Style.Position != css.PositionStatic {
 		absolute = &container{
 			x: x + b.Border.Left, y: y + b.Border.Top, rtl: b.Style.RTL, tracks: b.tracks, grid: b,
 			width: max(b.W-b.Border.horizontal(), 0), height: max(b.H-b.Border.vertical(), 0),
 		}
-		if b.holdsFixed() {
+		if b.HoldsFixed() {
 			fixed = absolute
 		}
 	}

@@ -289,6 +289,9 @@ func (s *sizer) heights(width float32) heights {
 		height: s.heightOf(st.Height, indefinite), minHeight: limits.min, maxHeight: limits.max,
 		atLeastContent: followsContent(st.MinHeight), atMostContent: followsContent(st.MaxHeight),
 	}
+	if s.kind == verticalNode && h.height == indefinite && sp.height != indefinite {
+		h.maxHeight = limits.fit(s.fillHeight()) // lines wrap at the parent's height
+	}
 	canStretch := st.Height.IsAuto() && sp.height != indefinite
 	switch {
 	case h.height != indefinite:
@@ -300,6 +303,8 @@ func (s *sizer) heights(width float32) heights {
 		h.atMostContent = false
 	case canStretch && sp.fitHeight == stretchWeakly:
 		h.height = s.fillHeight()
+	case st.ContainHeight:
+		h.height = s.edges.vertical()
 	}
 	if h.height != indefinite {
 		h.height = limits.fit(h.height)

@@ -19,7 +19,8 @@ const (
 	flexNode
 	gridNode
 	tableNode
-	columnsNode // its one child is the flow that is cut into columns
+	columnsNode  // its one child is the flow that is cut into columns
+	verticalNode // its one child is its contents, turned on their side
 	replacedNode
 	paragraphNode // a run of inline content; its lines go straight into the parent's box
 	tablePart     // a row, a column or a group of either, which the table lays out
@@ -34,6 +35,7 @@ type node struct {
 	border   Edges
 	text     *paragraph
 	table    *tableGrid
+	turn     *turn
 	marker   *node // a list marker outside the box
 	row      int   // a table row's index in its table
 
@@ -67,11 +69,36 @@ type builder struct {
 	fonts    *text.Set
 	warnings *warn.List
 	known    map[*css.Style]*font
-	offsets  []int // scratch space for break opportunities
+	derived  map[derivation]*css.Style
+	unturned map[*css.Style]*css.Style // the originals of the styles in vertical text
+	offsets  []int                     // scratch space for break opportunities
+
+	viewportHeight float32
+}
+
+// derivation is an anonymous box's display and the style that it inherits from.
+type derivation struct {
+	parent  *css.Style
+	display css.Display
+}
+
+// derive returns the style of an anonymous box. Styles are large, so equal ones
+// are shared; adjust, if given, must do the same for the same display.
+func (b *builder) derive(parent *css.Style, display css.Display, adjust func(*css.Style)) *css.Style {
+	key := derivation{parent, display}
+	if b.derived[key] == nil {
+		if b.derived[key] = parent.Anonymous(display); adjust != nil {
+			adjust(b.derived[key])
+		}
+	}
+	return b.derived[key]
 }
 
 func newBuilder(opts Options) *builder {
-	return &builder{fonts: opts.Fonts, warnings: opts.Warnings, known: map[*css.Style]*font{}}
+	return &builder{
+		fonts: opts.Fonts, warnings: opts.Warnings, viewportHeight: opts.Height,
+		known: map[*css.Style]*font{}, derived: map[derivation]*css.Style{},
+	}
 }
 
 // element makes the node of an element that is not an inline box.
@@ -83,7 +110,7 @@ func (b *builder) element(dom *css.Node) *node {
 
 // anonymous makes a node around children that need one between them and their parent.
 func (b *builder) anonymous(parent *node, display css.Display, children []*css.Node) *node {
-	return b.node(nil, parent.style.Anonymous(display), children)
+	return b.node(nil, b.derive(parent.style, display, nil), children)
 }
 
 func (b *builder) node(dom *css.Node, style *css.Style, children []*css.Node) *node {
@@ -91,6 +118,9 @@ func (b *builder) node(dom *css.Node, style *css.Style, children []*css.Node) *n
 	switch display := style.Display; {
 	case dom != nil && dom.Image != nil:
 		n.kind, n.usesHeight, n.widthUsesHeight = replacedNode, true, true
+	case isVertical(style):
+		n.kind, n.usesHeight, n.widthUsesHeight = verticalNode, true, true
+		b.vertical(n, children)
 	case display == css.DisplayFlex, display == css.DisplayInlineFlex:
 		n.kind, n.usesHeight = flexNode, true
 		n.widthUsesHeight = style.FlexDirection >= css.FlexColumn && style.FlexWrap != css.WrapNone
@@ -98,6 +128,9 @@ func (b *builder) node(dom *css.Node, style *css.Style, children []*css.Node) *n
 	case display == css.DisplayGrid, display == css.DisplayInlineGrid:
 		n.kind, n.usesHeight = gridNode, true
 		n.widthUsesHeight = style.Grid.Rows.RepeatLen > 0
+		if style.Grid.Rows.Subgrid || style.Grid.Columns.Subgrid {
+			b.warnings.Add("subgrid is not supported; the inner grid sizes its own tracks")
+		}
 		b.items(n, children)
 	case display == css.DisplayTable, display == css.DisplayInlineTable:
 		n.kind, n.usesHeight = tableNode, true
@@ -123,7 +156,8 @@ func borderWidths(s *css.Style) Edges {
 func startsFormattingContext(n *node) bool {
 	display := n.style.Display
 	return display != css.DisplayBlock && display != css.DisplayListItem || n.scrolls() || n.floats() ||
-		n.outOfFlow() || n.style.LineClamp > 0 || n.contentAlignment().Align != css.AlignNormal || n.is("fieldset")
+		n.outOfFlow() || n.style.LineClamp > 0 || n.style.ContainLayout || n.style.ContainPaint || n.style.ContainWidth ||
+		n.contentAlignment().Align != css.AlignNormal || n.is("fieldset")
 }
 
 // adopt adds a child.
@@ -140,7 +174,7 @@ func (n *node) contain(child *node) {
 		return
 	}
 	s := child.style
-	follows := followsParent(s.Height) || followsParent(s.MinHeight) || followsParent(s.MaxHeight) ||
+	follows := child.kind == verticalNode || followsParent(s.Height) || followsParent(s.MinHeight) || followsParent(s.MaxHeight) ||
 		child.wrapsBlocks && child.usesHeight
 	n.usesHeight = n.usesHeight || follows || s.Inset[css.Top].Percent || s.Inset[css.Bottom].Percent
 	if (follows || n.kind == flexNode || n.kind == gridNode) && (child.widthUsesHeight || child.ratio() != 0) {
@@ -247,7 +281,7 @@ func (w *paragraphWriter) add(dom *css.Node) {
 		w.addOutOfFlow(absoluteItem, w.element(dom))
 	case style.Float != css.SideNone:
 		w.addOutOfFlow(floatItem, w.element(dom))
-	case style.Display == css.DisplayInline && dom.Image == nil:
+	case style.Display == css.DisplayInline && dom.Image == nil && !isVertical(style):
 		w.openInline(dom)
 		w.addAll(dom.Children)
 		w.closeInline()
