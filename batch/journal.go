@@ -81,7 +81,7 @@ func scanJournal(path string, visit func(line []byte, at span) error) (size int6
 		size += at.length
 		return visit(line, at)
 	})
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return size, err

@@ -108,7 +108,7 @@ func (b *batchRun) printPlan(m *batch.Manifest) error {
 	out := bufio.NewWriter(b.con.stdout)
 	counts := map[batch.Action]int{}
 	for item, action := range plan {
-		if b.c.Context.Err() != nil {
+		if b.c.Err() != nil {
 			return exitCode(1)
 		}
 		counts[action]++

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -55,7 +54,7 @@ func runReport(c *cli.Context) error {
 		con.warn(gap)
 	}
 	if con.json {
-		err = json.NewEncoder(con.stdout).Encode(struct {
+		err = con.printJSON(struct {
 			batch.Summary
 			Missing []string `json:"missing,omitempty"`
 		}{r.Summary, r.Gaps})

@@ -61,7 +61,7 @@ func TestOneColumnNeedsNoQuotes(t *testing.T) {
 
 func TestProblemsNameTheirLine(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
-		{"a.csv", "Title\nnmae,code\nx,1\n", "a.csv:2: no column \"name\"\nhint: did you mean \"nmae\"?"},
+		{"a.csv", "Title\nnaem,code\nx,1\n", "a.csv:2: no column \"name\"\nhint: did you mean \"naem\"?"},
 		{"a.csv", "name,code\n\"a\nb\",1\nDoe, Jo,2\n", "a.csv:4: the row has 3 values"},
 		{"a.csv", "name,code\n\"open,1\nb,2\n\"c\",3\n", "a.csv:2: a quote is never closed"},
 		{"a.csv", "name,code,name\n", "two columns"},
