@@ -1,0 +1,48 @@
+version: 2
+project_name: autoclaw
+
+before:
+  hooks:
+    - sh -c 'mkdir -p .completions && for shell in bash zsh fish powershell; do go run . completion $shell > .completions/autoclaw.$shell; done'
+
+builds:
+  - env: [CGO_ENABLED=0]
+    goos: [linux, darwin, windows]
+    goarch: [amd64, arm64]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X autoclaw/internal/cli.version={{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+archives:
+  - formats: [tar.gz]
+    format_overrides:
+      - { goos: windows, formats: [zip] }
+    files:
+      - LICENSE
+      - README.md
+      - CHANGELOG.md
+      - docs/**/*
+      - { src: .completions/*, dst: completions, strip_parent: true }
+      - { src: render/internal/text/fonts/*.txt, dst: licenses, strip_parent: true }
+
+nfpms:
+  - formats: [deb]
+    maintainer: The autoclaw authors
+    description: Runs LLM agents where nobody is watching.
+    license: MIT
+    section: utils
+    recommends: [bubblewrap, ca-certificates]
+    suggests: [chromium, fonts-noto-cjk, fonts-noto-color-emoji]
+    contents:
+      - { src: LICENSE, dst: /usr/share/doc/autoclaw/copyright }
+      - { src: docs/, dst: /usr/share/doc/autoclaw/, type: tree }
+      - { src: render/internal/text/fonts/*.txt, dst: /usr/share/doc/autoclaw/licenses/ }
+      - { src: .completions/autoclaw.bash, dst: /usr/share/bash-completion/completions/autoclaw }
+      - { src: .completions/autoclaw.zsh, dst: /usr/share/zsh/vendor-completions/_autoclaw }
+      - { src: .completions/autoclaw.fish, dst: /usr/share/fish/vendor_completions.d/autoclaw.fish }
+
+snapshot:
+  version_template: "0.1.0-dev+{{ .ShortCommit }}"
+
+changelog:
+  disable: true
