@@ -114,12 +114,26 @@ func TestConfinedCredentialsAreClosed(t *testing.T) {
 	})
 }
 
+func TestConfinedWorkspaceInsideAClosedFolder(t *testing.T) {
+	confined(t, func(s *site) {
+		s.write(s.home+"/.autoclaw/setting.json", "{}")
+		s.write(s.home+"/.autoclaw/workspace/notes", "")
+		s.config.Dir, s.config.Protected = s.home+"/.autoclaw/workspace", []string{"~/.autoclaw"}
+		k := s.task()
+		s.must(k.WriteFile("notes", nil))
+		k.succeeds("cat notes > copy && cat copy")
+		k.fails("cat ../setting.json", "")
+		k.fails("touch ../new", "")
+	})
+}
+
 func TestConfinedHomeBelowTheTemporaryFolder(t *testing.T) {
 	confined(t, func(s *site) {
 		s.config.Environ = environment(s.config.Environ).with("TMPDIR=" + filepath.Dir(s.home))
 		k := s.task()
 		k.fails("cat ~/.ssh/id_ed25519", "--allow-read")
 		k.succeeds(`f=$(mktemp) && echo 1 > $f && cat $f && cp $f here && cat here`)
+		k.succeeds("mkdir -p ~/.config/tool || true") // as Go's telemetry does
 	})
 }
 
@@ -290,6 +304,10 @@ func TestConfinedByBubblewrapProtectsFilesInTheWorkspace(t *testing.T) {
 		s.holds(s.work+"/"+name, "A=kept\n")
 	}
 	k.fails("mv .git moved", "")
+	// A file that the operator replaces is protected again, though it may get the same inode.
+	s.must(os.Remove(s.work + "/.git/config"))
+	s.write(s.work+"/.git/config", "")
+	k.fails("echo x >> .git/config", "--")
 	if text := k.succeeds("cat .env"); text != "" {
 		t.Errorf(".env shows %q", text)
 	}

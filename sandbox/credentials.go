@@ -47,13 +47,8 @@ func (s *Sandbox) closedPaths() (closed, opened []string) {
 	return closed, opened
 }
 
-// isClosed reports whether path is in a closed folder and in nothing opened within that.
-func isClosed(path string, closed, opened []string) bool {
-	return slices.ContainsFunc(closed, func(folder string) bool {
-		return inside(path, folder) &&
-			!slices.ContainsFunc(opened, func(open string) bool { return inside(path, open) && inside(open, folder) })
-	})
-}
+// isClosed reports whether a real path is among the credentials.
+func (s *Sandbox) isClosed(path string) bool { return coveredBy(path, s.closed, s.opened) }
 
 // readSmallFile reads a file that autoclaw consults. A task may have put a pipe
 // or a huge file in its place, so it takes only a regular file of modest size.

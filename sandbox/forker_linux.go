@@ -62,13 +62,13 @@ func (f *forker) release() {
 // threadLauncher launches from a forker, which it makes when first needed and
 // replaces when the rules change.
 type threadLauncher struct {
-	// version, if set, returns a number that changes with the rules.
-	version  func() (int, error)
+	// version, if set, returns a text that changes with the rules.
+	version  func() (string, error)
 	restrict func() error
 
 	mu      sync.Mutex
 	forker  *forker
-	current int
+	current string
 	closed  bool
 }
 
@@ -105,7 +105,7 @@ func (l *threadLauncher) acquire() (f *forker, err error) {
 	if l.closed {
 		return nil, errClosed
 	}
-	version := 0
+	version := ""
 	if l.version != nil {
 		if version, err = l.version(); err != nil {
 			return nil, err

@@ -66,7 +66,7 @@ func (s *Sandbox) Open(scope Scope) (*Handle, error) {
 		return h, nil
 	}
 
-	if isClosed(dir, s.closed, s.opened) {
+	if s.isClosed(dir) {
 		return nil, hint.Wrap(fmt.Errorf("the task's folder %s is among the credential files", dir), "give the task another cwd")
 	}
 	h.place = s.newPlace(dir, bounds)

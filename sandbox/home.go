@@ -41,6 +41,27 @@ func (p *place) homeDotEntry(path string) string {
 	return ""
 }
 
+// worksInHome reports whether the task is meant to write in the home folder,
+// which is not so if that merely lies below the temporary folder.
+func (p *place) worksInHome() bool {
+	return p.home != "" && (p.home == p.box.temp || inside(p.home, p.dir) || insideAny(p.home, p.box.config.AddDirs))
+}
+
+// homeCover returns what to mount read-only so that the dot files are safe.
+func (p *place) homeCover() []string {
+	switch {
+	case p.home == "":
+		return nil
+	case !p.worksInHome():
+		return []string{p.home}
+	}
+	// Only what exists can be covered. Many programs would make these in passing.
+	for _, name := range []string{".autoclaw", ".config", ".local"} {
+		_ = os.Mkdir(filepath.Join(p.home, name), 0o700)
+	}
+	return p.homeDotEntries()
+}
+
 // startupNames lists the entries of the home folder that decide what runs at
 // the next login, or the next use of a common tool.
 func startupNames() []string {
@@ -48,7 +69,7 @@ func startupNames() []string {
 		".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases",
 		".zshrc", ".zshenv", ".zprofile", ".zlogin", ".cshrc", ".tcshrc", ".kshrc", ".xprofile", ".xsessionrc", ".pam_environment",
 		".gitconfig", ".vimrc", ".tmux.conf", ".inputrc", ".npmrc", ".curlrc", ".wgetrc", ".forward", ".rhosts",
-		".ssh", ".gnupg", ".aws", ".kube", ".docker", ".netrc", ".config", ".local", ".env",
+		".ssh", ".gnupg", ".aws", ".kube", ".docker", ".netrc", ".env",
 	}
 }
 
@@ -56,7 +77,7 @@ func startupNames() []string {
 // or is a link, can still be made or replaced. The function that it returns
 // moves such files aside, and says what it did.
 func (p *place) watchHome() (undo func() string) {
-	if b, _ := p.box.backendFor(p.limits); p.home == "" || p.anywhere || b == nil || !b.watchesHome {
+	if b, _ := p.box.backendFor(p.limits); !p.worksInHome() || p.anywhere || b == nil || !b.watchesHome {
 		return func() string { return "" }
 	}
 	targets := map[string]string{} // "" for what is missing

@@ -35,6 +35,8 @@ type program struct {
 	files []*os.File
 	// keep lets the process outlive autoclaw.
 	keep bool
+	// supervised is set if argv is a program that kills the command when it ends itself.
+	supervised bool
 }
 
 // launcher starts programs under one set of rules.

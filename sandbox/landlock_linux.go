@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 	"unsafe"
@@ -112,7 +113,7 @@ func (l *landlock) closedPaths() []string {
 }
 
 // refresh rebuilds the reading rules if a folder that they list has changed.
-func (l *landlock) refresh() (version int, err error) {
+func (l *landlock) refresh() (version string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	stale := l.reading == nil
@@ -120,11 +121,11 @@ func (l *landlock) refresh() (version int, err error) {
 		stale = stale || !changeTime(folder).Equal(changed)
 	}
 	if !stale {
-		return l.version, nil
+		return strconv.Itoa(l.version), nil
 	}
 	reading, err := newRuleset((accessRead | accessMove) & l.known)
 	if err != nil {
-		return 0, err
+		return "", err
 	}
 	l.reading.close()
 	l.reading, l.listed = reading, map[string]time.Time{}
@@ -138,7 +139,7 @@ func (l *landlock) refresh() (version int, err error) {
 	for _, top := range append([]string{"/"}, l.box.opened...) {
 		l.allowReading(top, slices.DeleteFunc(slices.Clone(closed), func(path string) bool { return path == top }))
 	}
-	return l.version, nil
+	return strconv.Itoa(l.version), nil
 }
 
 // allowReading allows path but for what is closed below it. Landlock can only

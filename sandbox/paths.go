@@ -92,3 +92,11 @@ func inside(path, folder string) bool {
 func insideAny(path string, folders []string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return inside(path, folder) })
 }
+
+// coveredBy reports whether path is in one of folders, and in no exception that lies within that folder.
+func coveredBy(path string, folders, exceptions []string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		return inside(path, folder) &&
+			!slices.ContainsFunc(exceptions, func(exception string) bool { return inside(path, exception) && inside(exception, folder) })
+	})
+}

@@ -75,7 +75,7 @@ func (p *place) checkRead(path string) error {
 	switch {
 	case isProcessSecret(path):
 		return &Refusal{path + " holds a process's secrets and cannot be read"}
-	case insideAny(path, p.dotenvs) || isClosed(path, p.box.closed, p.box.opened):
+	case insideAny(path, p.dotenvs) || p.box.isClosed(path):
 		return &Refusal{fmt.Sprintf("%s may hold credentials and is closed; the operator can open it with --allow-read", path)}
 	}
 	return nil
@@ -90,29 +90,27 @@ func (p *place) checkWrite(path string) error {
 		return err
 	}
 	switch {
-	case insideAny(path, p.box.config.Protected):
+	case p.guards(p.box.config.Protected, path):
 		return &Refusal{path + " is one of autoclaw's own files and is read-only"}
 	case p.anywhere:
 		return nil
 	case !insideAny(path, p.writable):
 		return &Refusal{fmt.Sprintf("%s is outside the task's folder %s; the operator can allow it with --add-dir", path, p.dir)}
-	case insideAny(path, p.protected) || isGitControl(path):
+	case p.guards(p.protected, path) || isGitControl(path):
 		return &Refusal{path + " controls what later runs execute and is read-only; only --sandbox danger-full-access lifts that"}
-	case insideAny(path, p.box.closed) && !p.granted(path, p.box.closed):
+	case p.guards(p.box.closed, path):
 		return &Refusal{path + " is open for reading only; the operator can allow writing with --add-dir"}
 	}
-	if entry := p.homeDotEntry(path); entry != "" && !p.granted(path, []string{entry}) {
+	if entry := p.homeDotEntry(path); entry != "" && p.guards([]string{entry}, path) {
 		return &Refusal{path + " is among the home folder's dot files, which are read-only; the operator can allow a folder with --add-dir"}
 	}
 	return nil
 }
 
-// granted reports whether path is in a writable folder that is itself inside
-// one of guarded, which the operator must have meant.
-func (p *place) granted(path string, guarded []string) bool {
-	return slices.ContainsFunc(p.writable, func(folder string) bool {
-		return inside(path, folder) && insideAny(folder, guarded)
-	})
+// guards reports whether path is inside one of guarded. A writable folder within
+// that is exempt, since the operator must have meant it.
+func (p *place) guards(guarded []string, path string) bool {
+	return coveredBy(path, guarded, p.writable)
 }
 
 // isProcessSecret reports whether path shows a process's environment or memory.

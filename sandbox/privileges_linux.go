@@ -25,6 +25,13 @@ func dropPrivileges() error {
 	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 }
 
+// canJoinNamespaces reports whether this process has the right to enter another's mounts.
+func canJoinNamespaces() bool {
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	return err == nil && os.Geteuid() == 0 && sets[0].Effective&(1<<unix.CAP_SYS_ADMIN) != 0
+}
+
 // forbidSockets leaves the calling thread only local sockets. Landlock's own
 // network rules would let UDP through.
 func forbidSockets() error {

@@ -10,3 +10,6 @@ func (directLauncher) launch(p program) (*process, error) {
 
 // awaitExit leaves the waiting to wait4.
 func awaitExit(int) {}
+
+// terminateBelow is not needed, since no back end here has a supervisor.
+func terminateBelow(int) bool { return false }

@@ -17,8 +17,9 @@ const openNonblocking = syscall.O_NONBLOCK
 // process is a child that leads a session, and so a group, of its own. It has
 // no terminal to prompt on.
 type process struct {
-	pid    int
-	reaped atomic.Bool
+	pid        int
+	supervised bool
+	reaped     atomic.Bool
 	// onExit, if set, is called once the child has been reaped.
 	onExit func()
 }
@@ -34,7 +35,7 @@ func startProcess(p program, attributes *syscall.SysProcAttr) (*process, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &process{pid: pid}, nil
+	return &process{pid: pid, supervised: p.supervised}, nil
 }
 
 // wait returns the exit code as a shell reports it.
@@ -68,8 +69,15 @@ func (p *process) signal(signal syscall.Signal) bool {
 	return syscall.Kill(-p.pid, signal) == nil
 }
 
+// terminate asks the command to stop. It spares a supervisor, whose end would
+// leave the command no time to clean up.
+func (p *process) terminate() {
+	if !p.supervised || p.reaped.Load() || !terminateBelow(p.pid) {
+		p.signal(syscall.SIGTERM)
+	}
+}
+
 func (p *process) groupAlive() bool { return p.signal(0) }
-func (p *process) terminate()       { p.signal(syscall.SIGTERM) }
 func (p *process) kill()            { p.signal(syscall.SIGKILL) }
 func (*process) release()           {}
 

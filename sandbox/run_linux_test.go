@@ -35,7 +35,7 @@ func awaitEnd(t testing.TB, pid string) {
 	eventually(t, "process "+pid+" ends", func() bool { return !alive(pid) })
 }
 
-func TestCancellingEndsTheGroupAndKeepsTheOutput(t *testing.T) {
+func TestConfinedCancellingEndsTheGroupAndKeepsTheOutput(t *testing.T) {
 	confined(t, func(s *site) {
 		ctx, cancel := context.WithCancel(s.Context())
 		go func() {
@@ -50,6 +50,18 @@ func TestCancellingEndsTheGroupAndKeepsTheOutput(t *testing.T) {
 		}
 		awaitEnd(s, pids[0])
 		awaitEnd(s, pids[1])
+	})
+}
+
+func TestConfinedCommandMayCleanUpWhenCancelled(t *testing.T) {
+	confined(t, func(s *site) {
+		k := s.task()
+		p, err := k.Start(s.Context(), "trap 'sleep 0.05; touch cleaned; exit' TERM; sleep 600 & touch ready; wait", false)
+		s.must(err)
+		eventually(s, "the command is ready", func() bool { return exists(s.work + "/ready") })
+		_, err = k.Stop(p.ID)
+		s.must(err)
+		s.holds(s.work+"/cleaned", "")
 	})
 }
 
@@ -119,7 +131,7 @@ func TestBackgroundProcessReportsNewOutputAndStops(t *testing.T) {
 	}
 }
 
-func TestOnlyAKeptProcessOutlivesItsTask(t *testing.T) {
+func TestConfinedOnlyAKeptProcessOutlivesItsTask(t *testing.T) {
 	confined(t, func(s *site) {
 		box, err := New(s.config)
 		s.must(err)

@@ -58,12 +58,13 @@ func (p *place) seatbeltArgs() []string {
 		f.add("deny file-read* file-write*", "subpath", p.box.closed...)
 		f.add("allow file-read-metadata", "literal", p.box.closed...)
 		f.add("allow file-read*", "subpath", p.box.opened...)
+		f.add("deny file-write*", "subpath", p.protected...)
 		for _, folder := range p.writable {
-			if p.homeDotEntry(folder) != "" || insideAny(folder, p.box.closed) {
+			if p.homeDotEntry(folder) != "" || insideAny(folder, p.box.closed) || insideAny(folder, p.protected) {
 				f.add("allow file-write*", "subpath", folder)
+				f.add("deny file-write*", "subpath", slices.DeleteFunc(slices.Clone(p.protected), func(path string) bool { return inside(folder, path) })...)
 			}
 		}
-		f.add("deny file-write*", "subpath", p.protected...)
 		f.add("deny file-write-unlink", "literal", p.repo.folders...)
 		f.add("deny file-read-data file-write*", "literal", p.hiddenDotenvs()...)
 	}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -81,6 +82,25 @@ func hideOwnSecrets(names []string, unconfined bool) {
 		}
 		address += int64(len(variable)) + 1
 	}
+}
+
+// terminateBelow sends SIGTERM to a process's descendants, and reports whether it found any.
+func terminateBelow(pid int) bool {
+	// All are listed first, since a parent that ends hides its children. Parents
+	// are signalled first, or a shell would go on to its next command.
+	family := []int{pid}
+	for i := 0; i < len(family); i++ {
+		children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", family[i]))
+		for field := range strings.FieldsSeq(string(children)) {
+			if child, err := strconv.Atoi(field); err == nil {
+				family = append(family, child)
+			}
+		}
+	}
+	for _, child := range family[1:] {
+		_ = unix.Kill(child, unix.SIGTERM) // it may have exited
+	}
+	return len(family) > 1
 }
 
 // killMarked kills each process whose environment has one of the jobs' markers.

@@ -5,34 +5,38 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 )
 
+// bubblewrap confines commands with mounts, made by the bwrap program.
+type bubblewrap struct {
+	box *Sandbox
+	// base is the program and the arguments of every run.
+	base []string
+	// sh is the shell for our own one-line scripts. It starts faster than bash.
+	sh string
+}
+
 func tryBubblewrap(s *Sandbox) (*backend, error) {
-	if runtime.GOOS != "linux" {
-		return nil, errOtherSystem
-	}
 	// cron's PATH is short, so the usual place is a fallback.
 	path := s.environ.lookPath("bwrap", "/usr/bin")
 	if path == "" {
 		return nil, errors.New("it is not installed")
 	}
-	base := append([]string{path}, bwrapCapabilities()...)
-	trial := append(slices.Clone(base), "--ro-bind", "/", "/", "--dev", "/dev")
+	b := bubblewrap{s, append([]string{path}, bwrapCapabilities()...), cmp.Or(posixShell("sh", s.environ), "/bin/sh")}
+	if joining := b.tryJoining(); joining != nil {
+		return joining, nil
+	}
+	trial := append(slices.Clone(b.base), "--ro-bind", "/", "/", "--dev", "/dev")
 	if s.config.NoNetwork {
 		trial = append(trial, "--unshare-net")
 	}
-	if err := s.trial(append(trial, cmp.Or(posixShell("sh", s.environ), s.shell.path), "-c", "")...); err != nil {
+	if err := s.trial(append(trial, b.sh, "-c", "")...); err != nil {
 		return nil, err
 	}
 	return &backend{fineGrained: true, watchesHome: true, confine: func(p *place) launcher {
-		if p.home != "" {
-			// Only what exists can be covered, and the next run trusts this folder.
-			_ = os.Mkdir(filepath.Join(p.home, ".autoclaw"), 0o700)
-		}
-		return wrapper{s.direct, func(command program) program { return p.underBubblewrap(base, command) }}
+		return wrapper{s.direct, func(command program) program { return b.wrap(p, p.mounts(), command) }}
 	}}, nil
 }
 
@@ -49,10 +53,10 @@ func bwrapCapabilities() []string {
 	return args
 }
 
-// underBubblewrap puts bwrap in front of a command. Processes share the host's
-// namespace, so that ps shows them.
-func (p *place) underBubblewrap(base []string, command program) program {
-	args := slices.Clone(base)
+// wrap puts bwrap in front of a command. Processes share the host's namespace,
+// so that ps shows them.
+func (b bubblewrap) wrap(p *place, mounts []mount, command program) program {
+	args := slices.Clone(b.base)
 	if !command.keep {
 		args = append(args, "--die-with-parent")
 	}
@@ -64,7 +68,7 @@ func (p *place) underBubblewrap(base []string, command program) program {
 	} else {
 		args = append(args, "--ro-bind", "/", "/")
 		var sealed []string
-		for _, m := range p.mounts() {
+		for _, m := range mounts {
 			switch m.kind {
 			case mountDevices:
 				args = append(args, "--dev", m.path)
@@ -85,10 +89,11 @@ func (p *place) underBubblewrap(base []string, command program) program {
 		args = append(args, sealed...)
 	}
 	command.argv = slices.Concat(args, []string{"--chdir", p.dir, "--"}, command.argv)
+	command.supervised = true
 	return command
 }
 
-// mountKind is ordered: of two mounts on one path, the later kind wins.
+// mountKind is ordered: of two mounts on one path, the higher kind wins.
 type mountKind int
 
 const (
@@ -108,6 +113,9 @@ type mount struct {
 // mounts returns what to mount, parents first. It looks at the disk for each
 // command, since only what exists can be mounted over.
 func (p *place) mounts() []mount {
+	if p.anywhere {
+		return nil
+	}
 	mounts := []mount{{"/dev", mountDevices}}
 	add := func(kind mountKind, path string) {
 		if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeSymlink == 0 {
@@ -120,18 +128,17 @@ func (p *place) mounts() []mount {
 	for _, path := range p.writable {
 		add(mountWritable, path)
 	}
-	closed, opened := p.box.closed, p.box.opened
-	for _, path := range slices.Concat(p.protected, p.homeDotEntries()) {
-		if insideAny(path, p.writable) && !isClosed(path, closed, opened) {
+	for _, path := range slices.Concat(p.protected, p.homeCover()) {
+		if insideAny(path, p.writable) && !p.box.isClosed(path) {
 			add(mountReadOnly, path)
 		}
 	}
-	for _, path := range closed {
-		if isClosed(path, closed, opened) && !isClosed(filepath.Dir(path), closed, opened) {
+	for _, path := range p.box.closed {
+		if p.box.isClosed(path) && !p.box.isClosed(filepath.Dir(path)) {
 			add(mountClosedFile, path)
 		}
 	}
-	for _, path := range opened {
+	for _, path := range p.box.opened {
 		add(mountReadOnly, path)
 	}
 	// Programs that load .env accept an empty one, but not an unreadable one.
