@@ -79,6 +79,19 @@ func TestNoSplitOfAStreamRevealsASecret(t *testing.T) {
 	})
 }
 
+func FuzzVariablesAreRedacted(f *testing.F) {
+	f.Add("DATABASE_URL", "postgres://app:p%40ss-made-up@db:5432/app")
+	f.Add("API_TOKEN", "made \"up\"\n\xff value")
+	f.Fuzz(func(t *testing.T, name, value string) {
+		r := redactor(nil).withVariables(environment{name + "=" + value})
+		for _, s := range r {
+			if got := r.redact(string(s.value)); !strings.HasPrefix(got, maskPrefix) {
+				t.Errorf("%q became %q", s.value, got)
+			}
+		}
+	})
+}
+
 func TestCapKeepsHeadAndTailAndSpillsTheRest(t *testing.T) {
 	k := newSite(t, "").task()
 	text := "first\n" + strings.Repeat("é "+userToken+"\n", 10_000) + "last"

@@ -51,22 +51,34 @@ func readDotenv(path string) (env environment) {
 	return env
 }
 
-// withVariables adds the values of variables named like secrets, and the
-// passwords inside any variable's URLs.
+// withVariables adds the secrets of each variable.
 func (r redactor) withVariables(env environment) redactor {
 	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
-		if isSecretName(name) && (!filepath.IsAbs(value) || !exists(value)) {
-			r = r.with(name, value)
-		}
-		for _, password := range urlPasswords(value) {
-			r = r.with(name+".password", password)
-			if decoded, err := url.PathUnescape(password); err == nil {
-				r = r.with(name+".password", decoded)
+		for _, secret := range SecretsOf(name, value) {
+			if secret == value {
+				r = r.with(name, secret)
+			} else {
+				r = r.with(name+".password", secret)
 			}
 		}
 	}
 	return r
+}
+
+// SecretsOf returns the secrets in a variable: its value if it is named like one
+// and is not a file's path, and the passwords inside its URLs.
+func SecretsOf(name, value string) (secrets []string) {
+	if isSecretName(name) && (!filepath.IsAbs(value) || !exists(value)) {
+		secrets = append(secrets, value)
+	}
+	for _, password := range urlPasswords(value) {
+		secrets = append(secrets, password)
+		if decoded, err := url.PathUnescape(password); err == nil && decoded != password {
+			secrets = append(secrets, decoded)
+		}
+	}
+	return secrets
 }
 
 // isSecretName judges by whole words, so that KEYBOARD and MAX_TOKENS are not secrets.

@@ -1,6 +1,7 @@
 package grep
 
 import (
+	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,15 +11,13 @@ import (
 )
 
 // compare checks Search against the regexp package on each line.
-func compare(t interface {
-	Fatalf(string, ...any)
-}, test *testing.T, expression, text string) {
+func compare(t interface{ Fatalf(string, ...any) }, expression, text string) {
 	p, err := Compile(expression)
 	if err != nil {
 		return
 	}
 	var got, want []int
-	err = p.Search(test.Context(), strings.NewReader(text), func(number int, _ []byte) bool {
+	err = p.Search(context.Background(), strings.NewReader(text), func(number int, _ []byte) bool {
 		got = append(got, number)
 		return true
 	})
@@ -43,7 +42,7 @@ func TestSearchAgreesWithRegexp(test *testing.T) {
 			text += pieces(t, "a,b,B,ab,é,É,k,K,1, ,\n,\r\n,\xe9,_") + "\n"
 		}
 		for range 20 {
-			compare(t, test, pieces(t, `a,b,ab,é,k,(?i),|,*,+,?,{2},^,$,\b,\B,.,\d,\w,\s,[ab],[^a],(a|B),(?:b1)?`), text+"a")
+			compare(t, pieces(t, `a,b,ab,é,k,(?i),|,*,+,?,{2},^,$,\b,\B,.,\d,\w,\s,[ab],[^a],(a|B),(?:b1)?`), text+"a")
 		}
 	})
 }
@@ -51,6 +50,6 @@ func TestSearchAgreesWithRegexp(test *testing.T) {
 func TestLinesAcrossBlocksKeepTheirNumbers(t *testing.T) {
 	text := strings.Repeat(strings.Repeat("some filler\n", 7001)+"a Needle\n"+strings.Repeat("x", blockSize)+"needle\n", 3)
 	for _, expression := range []string{"needle", "(?i)needle", `^\w \w+$`} {
-		compare(t, t, expression, text)
+		compare(t, expression, text)
 	}
 }
