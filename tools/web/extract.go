@@ -1,0 +1,156 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"strings"
+	"unicode"
+
+	readability "codeberg.org/readeck/go-readability/v2"
+	"github.com/JohannesKaufmann/dom"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/strikethrough"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// Sizes of text, in bytes that are not spaces.
+const (
+	// placeholderText is the most that a page says while it waits for its scripts.
+	placeholderText = 60
+	// leastArticle is the least that is worth cutting a page down to.
+	leastArticle = 500
+)
+
+// content is what a page says.
+type content struct {
+	text string
+	// empty marks a page with nothing but a title, and needsScripts one that has
+	// scripts and next to nothing else.
+	empty, needsScripts bool
+}
+
+// extract returns a page's article as Markdown, or the whole page where it is
+// no article, such as an index or a dashboard.
+func extract(source string, address *url.URL) (content, error) {
+	document, err := html.Parse(strings.NewReader(source))
+	if err != nil {
+		return content{}, fmt.Errorf("the page cannot be read: %w", err)
+	}
+	page := survey{base: address}
+	page.clean(document)
+	own := ownText(document)
+	result := content{empty: own == 0, needsScripts: page.scripts && own < placeholderText}
+
+	shown := document
+	if own >= leastArticle {
+		removeSurroundings(document)
+		// An article that leaves out much of the page's own text is a wrong guess.
+		if article, err := readability.FromDocument(document, page.base); err == nil && article.Node != nil && ownText(article.Node) > own*2/3 {
+			shown = article.Node
+		}
+	}
+	markdown, err := converter.NewConverter(converter.WithPlugins(
+		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), strikethrough.NewStrikethroughPlugin(),
+		table.NewTablePlugin(table.WithHeaderPromotion(true), table.WithNewlineBehavior(table.NewlineBehaviorPreserve),
+			table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal)),
+	)).ConvertNode(shown)
+	result.text = string(markdown)
+	if firstLine, _, _ := strings.Cut(result.text, "\n"); page.title != "" && strings.TrimLeft(firstLine, "# ") != page.title {
+		result.text = strings.TrimSpace("# " + page.title + "\n\n" + result.text)
+	}
+	return result, err
+}
+
+// survey is what one pass over a page finds.
+type survey struct {
+	base    *url.URL
+	title   string
+	scripts bool
+}
+
+// clean removes what a reader does not see, and makes links absolute.
+func (s *survey) clean(parent *html.Node) {
+	for _, n := range dom.AllChildNodes(parent) {
+		unseen := n.Type == html.CommentNode
+		switch n.DataAtom {
+		case atom.Script:
+			s.scripts, unseen = s.scripts || !strings.Contains(dom.GetAttributeOr(n, "type", ""), "json"), true
+		case atom.Style, atom.Noscript, atom.Template, atom.Svg, atom.Iframe:
+			unseen = true
+		case atom.Title:
+			s.title = cmp.Or(s.title, oneLine(dom.CollectText(n)))
+		case atom.Base:
+			if address, err := s.base.Parse(dom.GetAttributeOr(n, "href", "")); err == nil {
+				s.base = address
+			}
+		}
+		for i, attribute := range n.Attr {
+			switch attribute.Key {
+			case "hidden":
+				unseen = unseen || attribute.Val != "until-found"
+			case "href", "src":
+				n.Attr[i].Val = s.link(attribute.Val)
+			}
+		}
+		if unseen {
+			parent.RemoveChild(n)
+		} else {
+			s.clean(n)
+		}
+	}
+}
+
+// link returns an absolute address, or "" for inline data and scripts, which only cost tokens.
+func (s *survey) link(reference string) string {
+	address, err := s.base.Parse(strings.TrimSpace(reference))
+	if err != nil || address.Scheme == "data" || address.Scheme == "javascript" {
+		return ""
+	}
+	return address.String()
+}
+
+// surrounds reports whether n is of the site, and not of this page.
+func surrounds(n *html.Node) bool {
+	switch n.DataAtom {
+	case atom.Head, atom.Nav:
+		return true
+	case atom.Header, atom.Footer, atom.Aside:
+		for above := range n.Ancestors() {
+			if above.DataAtom == atom.Article || above.DataAtom == atom.Main || above.DataAtom == atom.Section {
+				return false
+			}
+		}
+		return true
+	}
+	return dom.GetAttributeOr(n, "role", "") == "navigation"
+}
+
+func removeSurroundings(parent *html.Node) {
+	for _, n := range dom.AllChildNodes(parent) {
+		if surrounds(n) {
+			parent.RemoveChild(n)
+		} else {
+			removeSurroundings(n)
+		}
+	}
+}
+
+// ownText measures the text below n, without its surroundings.
+func ownText(n *html.Node) (size int) {
+	if n.Type == html.TextNode {
+		for word := range strings.FieldsFuncSeq(n.Data, unicode.IsSpace) {
+			size += len(word)
+		}
+	}
+	for child := range n.ChildNodes() {
+		if !surrounds(child) {
+			size += ownText(child)
+		}
+	}
+	return size
+}
