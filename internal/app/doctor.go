@@ -56,6 +56,7 @@ func Diagnose(ctx context.Context, from config.Sources, options Options) []Findi
 		return append(findings, finding("sandbox", "", err))
 	}
 	findings = append(findings, a.diagnoseSandbox(), a.diagnoseShell(ctx), a.diagnoseTools(), a.diagnoseSkills())
+	findings = append(findings, a.diagnoseIntegrations(ctx)...)
 	if options.Defaults.MaxCost > 0 {
 		findings = append(findings, finding("price", "known", a.CheckPrice(agent.Task{})))
 	}

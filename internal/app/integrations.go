@@ -2,12 +2,83 @@ package app
 
 import (
 	"context"
+	"sync"
 
 	"autoclaw/agent"
+	"autoclaw/tools/media"
+	"autoclaw/tools/notify"
+	"autoclaw/tools/web"
 )
 
 // reach is what a process's tasks share of the integrations. The zero value is ready.
-type reach struct{}
+type reach struct {
+	makeSenders sync.Once
+	bots        []*notify.Bot
+	mailer      *notify.Mailer
 
-// integrations returns the tools that reach other services, where they are configured.
-func (a *App) integrations(context.Context) ([]agent.Tool, error) { return nil, nil }
+	// These are set when the tools are gathered.
+	browser  *web.Browser
+	servers  []mcpServer
+	reported sync.Once
+}
+
+// integrations returns the tools that reach other services, where they are
+// configured or installed. It connects to nothing but MCP servers.
+func (a *App) integrations(ctx context.Context) ([]agent.Tool, error) {
+	if path := a.browserPath(); path != "" {
+		a.reach.browser = web.NewBrowser(web.BrowserOptions{Path: path, Args: a.Config.BrowserArgs, Env: a.Sandbox.ChildEnv()})
+		a.onClose(a.reach.browser.Close)
+	}
+	tools := []agent.Tool{web.ReadWebsite(a.reach.browser)}
+	if a.reach.browser != nil {
+		tools = append(tools, web.Screenshot(a.reach.browser))
+	}
+	if search := a.searchOptions(); search.Engine != "" {
+		tools = append(tools, web.Search(search))
+	}
+	bots, mailer := a.senders()
+	if mailer != nil {
+		tools = append(tools, notify.SendEmail(mailer))
+	}
+	if len(bots) > 0 {
+		tools = append(tools, notify.SendNotification(bots...))
+	}
+	// Settings that cannot work take away the tool, and doctor says why.
+	if images, err := a.imageOptions(); err == nil && images.BaseURL != "" {
+		tools = append(tools, media.GenerateImage(images))
+	}
+	a.reach.servers = a.connectServers(ctx)
+	for _, server := range a.reach.servers {
+		tools = append(tools, server.tools...)
+	}
+	return tools, nil
+}
+
+func (a *App) browserPath() string {
+	if a.Config.BrowserPath != "" {
+		return a.program(a.Config.BrowserPath)
+	}
+	return web.FindBrowser()
+}
+
+// searchOptions has no engine if none is configured.
+func (a *App) searchOptions() web.SearchOptions {
+	switch c := a.Config; {
+	case c.TavilyAPIKey != "":
+		return web.SearchOptions{Engine: web.Tavily, APIKey: c.TavilyAPIKey, BaseURL: c.TavilyBaseURL}
+	case c.BraveAPIKey != "":
+		return web.SearchOptions{Engine: web.Brave, APIKey: c.BraveAPIKey, BaseURL: c.BraveBaseURL}
+	case c.ExaAPIKey != "":
+		return web.SearchOptions{Engine: web.Exa, APIKey: c.ExaAPIKey, BaseURL: c.ExaBaseURL}
+	case c.SearxngURL != "":
+		return web.SearchOptions{Engine: web.SearXNG, BaseURL: c.SearxngURL}
+	}
+	return web.SearchOptions{}
+}
+
+func (a *App) imageOptions() (options media.GenerateOptions, err error) {
+	c := a.Config
+	options = media.GenerateOptions{Model: c.ImageModel, Size: c.ImageSize, Quality: c.ImageQuality, Style: c.ImageStyle, N: int(c.ImageN)}
+	options.BaseURL, options.APIKey, err = c.ImageEndpoint()
+	return options, err
+}

@@ -22,7 +22,7 @@ func sandboxConfig(cfg *config.Config, options Options) sandbox.Config {
 		AllowCommands: cfg.AllowCommands, DenyCommands: cfg.DenyCommands,
 		NoNetwork: options.NoNetwork, AddDirs: options.AddDirs, AllowRead: options.AllowRead,
 		Protected:  slices.Clone(options.Protected),
-		SecretVars: config.SecretVariables(), Secrets: cfg.Secrets(),
+		SecretVars: config.SecretVariables(), Secrets: append(cfg.Secrets(), integrationSecrets(cfg)...),
 		Mounts: map[string]fs.FS{skills.BuiltinPrefix: skills.BuiltinFS()},
 	}
 	if options.Plan {
