@@ -111,6 +111,10 @@ func (p *painter) decorations(items []display.Item, b *layout.Box) []display.Ite
 		return items
 	case s.BorderImage != nil && s.BorderImage.Image != nil:
 		return p.borderImage(items, s.BorderImage, f)
+	case b.Table != nil && !b.Table.Notch.Empty():
+		notch := display.RRect{Rect: p.snap(b.Table.Notch.Offset(display.Point{X: b.X, Y: b.Y}))}
+		around := display.Ring{Outer: display.RRect{Rect: f.outer.Union(notch.Rect).Outset(1)}, Inner: notch}
+		return appendClipped(items, around, p.border(nil, f.outer, f.border, s.Border)...)
 	}
 	return p.border(items, f.outer, f.border, s.Border)
 }

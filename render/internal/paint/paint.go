@@ -113,10 +113,7 @@ type scope struct {
 // visit paints a box into the phases, or as a layer of the stacking context.
 func (p *painter) visit(out *phases, b *layout.Box, in scope) {
 	s := b.Style
-	element := b.Node != nil
-	positioned := element && s.Position != css.PositionStatic
-	ordered := element && s.HasZIndex && (positioned || in.item)
-	context := ordered || element && makesContext(b)
+	positioned, ordered, context := stacking(b, in.item)
 	switch {
 	case positioned || context:
 		switch s.Position {
@@ -146,6 +143,8 @@ func (p *painter) visit(out *phases, b *layout.Box, in scope) {
 		out[floatPhase] = p.unit(out[floatPhase], b, in)
 	case b.Atomic:
 		out[inlinePhase] = p.unit(out[inlinePhase], b, in)
+	case b.Kind == layout.Row: // its background is painted with its table
+		p.content(out, b, in)
 	default:
 		phase := blockPhase
 		if b.Kind == layout.Inline {
@@ -156,16 +155,37 @@ func (p *painter) visit(out *phases, b *layout.Box, in scope) {
 	}
 }
 
-func makesContext(b *layout.Box) bool {
-	s := b.Style
-	return holdsFixed(b) || s.Opacity < 1 || s.Position == css.PositionFixed || s.Position == css.PositionSticky ||
-		s.BlendMode != css.BlendNormal || s.Isolate || s.ClipPath != nil || len(s.Masks) > 0
+// stacking reports whether a box is positioned, whether its z-index applies,
+// and whether it is a stacking context.
+func stacking(b *layout.Box, item bool) (positioned, ordered, context bool) {
+	if b.Node == nil {
+		return false, false, false
+	}
+	positioned = b.Style.Position != css.PositionStatic
+	ordered = b.Style.HasZIndex && (positioned || item)
+	return positioned, ordered, ordered || makesContext(b)
 }
 
-// holdsFixed reports whether the box contains all positioned descendants.
-func holdsFixed(b *layout.Box) bool {
+func ownLayer(b *layout.Box) bool {
+	positioned, _, context := stacking(b, false)
+	return positioned || context
+}
+
+// rows appends the backgrounds of the rows in a table or a group. They all go
+// first, since a cell may span the rows after its own.
+func (p *painter) rows(items []display.Item, b *layout.Box) []display.Item {
+	for i := range b.Children {
+		if row := &b.Children[i]; row.Kind == layout.Row && !ownLayer(row) {
+			items = p.rows(p.decorations(items, row), row)
+		}
+	}
+	return items
+}
+
+func makesContext(b *layout.Box) bool {
 	s := b.Style
-	return transformed(b) || len(s.Filters) > 0 || len(s.BackdropFilters) > 0 || s.ContainLayout || s.ContainPaint
+	return b.HoldsFixed() || s.Opacity < 1 || s.Position == css.PositionFixed || s.Position == css.PositionSticky ||
+		s.BlendMode != css.BlendNormal || s.Isolate || s.ClipPath != nil || len(s.Masks) > 0
 }
 
 func transformed(b *layout.Box) bool { return len(b.Style.Transforms) > 0 && b.Kind != layout.Inline }
@@ -236,7 +256,7 @@ func (p *painter) content(out *phases, b *layout.Box, in scope) {
 	if hides != nil {
 		in.flow = hides
 	}
-	if holdsFixed(b) {
+	if b.HoldsFixed() {
 		in.absolute, in.fixed = in.flow, in.flow
 	} else if s.Position != css.PositionStatic {
 		in.absolute = in.flow
@@ -255,7 +275,11 @@ func (p *painter) content(out *phases, b *layout.Box, in scope) {
 }
 
 func (p *painter) children(out *phases, b *layout.Box, in scope) {
+	rowsPainted := b.Kind == layout.Row && !ownLayer(b)
 	for i := range b.Children {
+		if b.Children[i].Kind == layout.Row && !rowsPainted {
+			out[blockPhase], rowsPainted = p.rows(out[blockPhase], b), true
+		}
 		p.visit(out, &b.Children[i], in)
 	}
 	if b.Table != nil && !b.Style.Hidden {

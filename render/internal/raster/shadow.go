@@ -1,7 +1,6 @@
 package raster
 
 import (
-	"image"
 	"math"
 	"slices"
 
@@ -44,24 +43,31 @@ type slab struct {
 }
 
 // softEdge is how coverage grows, pixel by pixel from x, across a blurred edge.
+// Its steps add up to wholeEdge.
 type softEdge struct {
 	x     int
-	steps []float32
+	steps []int32
 }
 
+// Coverage is summed in fixed point, as an edge's steps times a slab's weight.
+const (
+	wholeEdge  = 1 << 14
+	wholeLevel = 1 << 8 // the weight that gives an alpha of 1/255
+)
+
 func newSoftEdge(x, sigma float32) softEdge {
-	e := softEdge{x: floor(x - 3*sigma), steps: make([]float32, ceil(6*sigma)+2)}
-	var before float32
+	e := softEdge{x: floor(x - 3*sigma), steps: make([]int32, ceil(6*sigma)+2)}
+	var before int32
 	for i := range len(e.steps) - 1 {
-		now := normal((float32(e.x+i) + 0.5 - x) / sigma)
+		now := int32(wholeEdge * normal((float32(e.x+i)+0.5-x)/sigma))
 		e.steps[i], before = now-before, now
 	}
-	e.steps[len(e.steps)-1] = 1 - before
+	e.steps[len(e.steps)-1] = wholeEdge - before
 	return e
 }
 
 // addTo adds the weighted steps to changes, which start at pixel left.
-func (e softEdge) addTo(changes []float32, left int, weight float32) {
+func (e softEdge) addTo(changes []int32, left int, weight int32) {
 	steps, at := e.steps, e.x-left
 	for ; at < 0 && len(steps) > 0; at++ {
 		changes[0] += steps[0] * weight
@@ -70,8 +76,9 @@ func (e softEdge) addTo(changes []float32, left int, weight float32) {
 	if at < 0 || at >= len(changes) {
 		return
 	}
-	changes = changes[at:]
-	for i, step := range steps[:min(len(steps), len(changes))] {
+	steps = steps[:min(len(steps), len(changes)-at)]
+	changes = changes[at:][:len(steps)]
+	for i, step := range steps {
 		changes[i] += step * weight
 	}
 }
@@ -113,22 +120,23 @@ func slabs(box display.RRect, sigma, from, to float32) []slab {
 // blurredBox paints a blurred box given in pixels, or all but that if inverted.
 func (r *renderer) blurredBox(t target, box display.RRect, sigma float32, color display.Color, inverted bool) {
 	area := t.clip.bounds
-	// Alpha goes into the coverage, where a faint shadow makes for long spans.
-	base, gain := float32(0), float32(color.A)
+	base, gain := int32(wholeEdge*wholeLevel/2), float32(color.A)*wholeLevel
 	if inverted {
-		base, gain = gain, -gain
+		base, gain = base+int32(color.A)*wholeEdge*wholeLevel, -gain
 	} else {
 		area = area.Intersect(enclosing(box.Outset(3 * sigma)))
 	}
 	if area.Empty() {
 		return
 	}
-	color.A = 255
-	b := brush{color: premultiply(color)}
+	var shades [256]uint32
+	for alpha := range shades {
+		color.A = uint8(alpha)
+		shades[alpha] = premultiply(color)
+	}
 	all := slabs(box, sigma, float32(area.Min.Y)-3*sigma, float32(area.Max.Y)+3*sigma)
-	changes := make([]float32, area.Dx())
-	var row []span
-	var weights, lastWeights []float32
+	changes, row := make([]int32, area.Dx()), make([]uint32, area.Dx())
+	var weights, lastWeights []int32
 	for y := area.Min.Y; y < area.Max.Y; y++ {
 		center := float32(y) + 0.5
 		for len(all) > 0 && all[0].bottom < center-3*sigma {
@@ -139,42 +147,30 @@ func (r *renderer) blurredBox(t target, box display.RRect, sigma float32, color 
 			if s.top > center+3*sigma {
 				break
 			}
-			weights = append(weights, gain*(normal(min((s.bottom-center)/sigma, 3.5))-normal(max((s.top-center)/sigma, -3.5))))
+			weights = append(weights, int32(gain*(normal((s.bottom-center)/sigma)-normal((s.top-center)/sigma))))
 		}
 		if len(weights) == 0 || !slices.Equal(weights, lastWeights) {
 			for i, weight := range weights {
 				all[i].left.addTo(changes, area.Min.X, weight)
 				all[i].right.addTo(changes, area.Min.X, -weight)
 			}
-			row = sumChanges(row[:0], changes, base, area)
+			shadeRow(row, changes, base, &shades)
 			weights, lastWeights = lastWeights, weights
 		}
-		for i := range row {
-			row[i].y = int32(y)
+		r.clipped = t.clip.cut(r.clipped[:0], []span{{int32(y), int32(area.Min.X), int32(area.Max.X), 255}})
+		for _, s := range r.clipped {
+			x0, x1 := int(s.x0), int(s.x1)
+			blendRow(t.dst.run(x0, x1, y), row[x0-area.Min.X:x1-area.Min.X], s.cover)
 		}
-		r.blit(t, row, b)
 	}
 }
 
-// sumChanges appends the spans of a row whose coverage starts at level, and
-// clears changes.
-func sumChanges(row []span, changes []float32, level float32, area image.Rectangle) []span {
-	level += 0.5
-	current := span{x0: int32(area.Min.X), cover: uint32(level)}
+// shadeRow sums changes, from level, into colours, and clears them.
+func shadeRow(row []uint32, changes []int32, level int32, shades *[256]uint32) {
+	row = row[:len(changes)]
 	for i, change := range changes {
-		if change == 0 {
-			continue
-		}
-		level, changes[i] = level+change, 0
-		if cover := uint32(min(max(int32(level), 0), 255)); cover != current.cover {
-			if current.x1 = int32(area.Min.X + i); current.cover > 0 {
-				row = append(row, current)
-			}
-			current.x0, current.cover = current.x1, cover
-		}
+		level += change
+		row[i] = shades[uint8(max(level, 0)/(wholeEdge*wholeLevel))]
 	}
-	if current.x1 = int32(area.Max.X); current.cover > 0 {
-		row = append(row, current)
-	}
-	return row
+	clear(changes)
 }
