@@ -45,9 +45,9 @@ const (
 // matches than a general compressor does in the same time.
 func (w *workspace) deflate(lines scanlines) []byte {
 	m, depth := &w.matcher, lines.depth
-	r := rules{shortest: 1, longest: lines.width, withinRow: true, aboveCost: 1, farCost: 1}
+	r := rules{shortest: 1, longest: lines.width, withinRow: true, aboveCost: 1, farCost: 1, tries: 6}
 	if depth == 1 {
-		r.shortest, r.aboveCost, r.farCost = 3, 2, 2
+		r.shortest, r.aboveCost, r.farCost, r.tries = 3, 2, 2, 3
 	}
 	// Every row crossed adds its filter's byte to a distance.
 	r.farthest = (deflateWindow - deflateWindow/(lines.width*depth+1) - 1) / depth

@@ -8,12 +8,10 @@ type token struct{ value, length uint32 }
 const (
 	hashBits  = 14
 	chainBits = 16
-	// tries is how many borders are looked at for each token.
-	tries = 8
-	// remembered is how far before the end of a long copy borders are noted.
-	remembered = 96
 	// patience is the count of misses at which the search thins out.
 	patience = 1024
+	// glance is how far it then looks ahead, and stride how far it moves on.
+	glance, stride = 12, 96
 )
 
 // matcher describes an image as pixels and copies of earlier pixels.
@@ -30,9 +28,11 @@ type matcher struct {
 	latest  [1 << hashBits]int32 // the newest border with each hash
 	borders [1 << chainBits]border
 	count   int32 // of the borders so far, from 1; only the newest are kept
+	next    int32 // the first border that the tokens have not passed
 	scanned int   // where the search for borders has got to
-	misses  int   // rises while tokens are short
-	lastFar int   // the distance of the last copy from afar
+	found   []int32
+	misses  int // rises while tokens are short
+	lastFar int // the distance of the last copy from afar
 }
 
 type border struct {
@@ -47,41 +47,74 @@ type rules struct {
 	// A copy from the row above, or from elsewhere, must be so many pixels
 	// longer than a run to pay for its distance.
 	aboveCost, farCost int
+	tries              int // how many borders are looked at for each token
 }
 
 func (m *matcher) reset(b bitmap, r rules) {
-	m.rules, m.pix, m.width, m.count, m.scanned, m.lastFar = r, b.pix, b.width, 1, 1, 0
-	m.misses = 0
+	m.rules, m.pix, m.width = r, b.pix, b.width
+	m.count, m.next, m.scanned, m.misses, m.lastFar = 1, 1, 1, 0, 0
 	clear(m.latest[:])
 }
 
-func borderHash(before, after uint32) uint32 {
-	return (bits.RotateLeft32(before, 13)*0x85ebca6b + after) * 0x9e3779b1 >> (32 - hashBits)
+func (m *matcher) border(n int32) *border { return &m.borders[n&(1<<chainBits-1)] }
+
+// findBorders returns, in buffer if it fits, where pix changes colour.
+func findBorders(buffer []int32, pix []uint32) []int32 {
+	buffer = resize(buffer, len(pix))
+	n, at, last := 0, 1, pix[0]
+	// Borders cannot be foreseen, so every place is stored and only they are kept.
+	note := func(at int, p uint32) {
+		buffer[n] = int32(at)
+		n, last = n+int((uint64(p^last)+1<<32-1)>>32), p
+	}
+	for ; at+8 <= len(pix); at += 8 {
+		p := (*[8]uint32)(pix[at:])
+		if (p[0]^last)|(p[1]^last)|(p[2]^last)|(p[3]^last)|(p[4]^last)|(p[5]^last)|(p[6]^last)|(p[7]^last) == 0 {
+			continue
+		}
+		for i := 0; i < 8; i += 2 {
+			note(at+i, p[i])
+			note(at+i+1, p[i+1])
+		}
+	}
+	for ; at < len(pix); at++ {
+		note(at, pix[at])
+	}
+	return buffer[:n]
 }
 
 // scanTo remembers the borders before a pixel.
 func (m *matcher) scanTo(end int) {
-	pix, at, count := m.pix[:end], m.scanned, m.count
-	for ; at < end; at++ {
-		if pix[at] == pix[at-1] {
-			if at+8 < end && pix[at+8] == pix[at] {
-				at += matchLen(pix[at:], pix[at-1:]) - 1
-			}
-			continue
-		}
-		latest := &m.latest[borderHash(pix[at-1], pix[at])]
-		m.borders[count&(1<<chainBits-1)], *latest = border{int32(at), *latest}, count
+	start, count := m.scanned-1, m.count
+	pix := m.pix[start:end]
+	m.found = findBorders(m.found, pix)
+	for _, at := range m.found {
+		latest := &m.latest[(bits.RotateLeft32(pix[at-1], 13)*0x85ebca6b+pix[at])*0x9e3779b1>>(32-hashBits)]
+		*m.border(count), *latest = border{int32(start) + at, *latest}, count
 		count++
 	}
-	m.scanned, m.count = at, count
+	m.scanned, m.count = end, count
 }
 
 // tokenize appends the tokens for the pixels from one position up to another.
 func (m *matcher) tokenize(from, to int) {
 	pix := m.pix
 	for i := from; i < to; {
-		rest := pix[i:min(i+m.longest, to)]
-		run := runLen(rest)
+		horizon := m.longest
+		if m.misses > patience {
+			horizon = glance
+		}
+		rest := pix[i:min(i+horizon, to)]
+		if m.scanned < i+len(rest) {
+			m.scanTo(min(i+2*horizon, to))
+		}
+		for m.next < m.count && int(m.border(m.next).at) <= i {
+			m.next++
+		}
+		run := len(rest)
+		if m.next < m.count {
+			run = min(run, int(m.border(m.next).at)-i)
+		}
 		length, distance, worth := 1, 0, m.shortest-1
 		if i > from && pix[i-1] == rest[0] && run >= m.shortest {
 			length, distance, worth = run, 1, run
@@ -107,10 +140,9 @@ func (m *matcher) tokenize(from, to int) {
 			try(m.lastFar, m.farCost)
 		}
 		if run < len(rest) && length < len(rest) {
-			m.scanTo(i)
-			n := m.latest[borderHash(rest[0], rest[run])]
-			for left := tries; left > 0 && n > 0 && m.count-n <= 1<<chainBits; left-- {
-				b := m.borders[n&(1<<chainBits-1)]
+			n := m.border(m.next).older
+			for left := m.tries; left > 0 && n > 0 && m.count-n <= 1<<chainBits; left-- {
+				b := m.border(n)
 				d := i + run - int(b.at)
 				if d > m.farthest {
 					break
@@ -128,13 +160,15 @@ func (m *matcher) tokenize(from, to int) {
 			m.lastFar = distance
 		}
 		i += length
-		m.scanned = max(m.scanned, i-remembered)
 		// Searching a photograph is slow and finds nothing.
-		if m.misses = min(max(m.misses+4-length, 0), 2*patience); m.misses > patience {
-			for end := min(i+12, to); i < end; i++ {
+		if m.misses = max(m.misses+4-length, 0); length >= glance {
+			m.misses = min(m.misses, patience*7/8)
+		}
+		if m.misses > patience {
+			for end := min(i+stride, to); i < end; i++ {
 				m.tokens = append(m.tokens, token{pix[i], 0})
 			}
-			m.scanned = i
+			m.scanned, m.misses = max(m.scanned, i), patience+glance
 		}
 	}
 }

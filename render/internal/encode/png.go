@@ -67,19 +67,22 @@ func appendPalette(out []byte, premultiplied []uint32) []byte {
 // up if there are more than 256.
 func (w *workspace) index(lines *scanlines) bool {
 	w.colors.reset(256)
+	var ends []int32
 	for y := range lines.rows {
 		if lines.repeats(y) {
 			continue
 		}
 		var r rowSums
-		for pix := lines.row(y); len(pix) > 0; {
-			number, n := w.colors.number(pix[0]), uint64(runLen(pix))
+		row, start := lines.row(y), int32(0)
+		ends = append(findBorders(ends, row), int32(len(row)))
+		for _, end := range ends {
+			number, n := w.colors.number(row[start]), uint64(end-start)
 			if number < 0 {
 				return false
 			}
 			r.sums += n*r.sum + uint64(number)*n*(n+1)/2
 			r.sum += uint64(number) * n
-			pix = pix[n:]
+			start = end
 		}
 		lines.rows[y].rowSums = r
 	}

@@ -73,7 +73,7 @@ func (w *workspace) lossless(b bitmap, opaque bool) []byte {
 	out.put(1|cacheBits<<1, 5)
 	out.putFlag(false) // one set of codes for the whole image
 	m := &w.matcher
-	m.reset(b, rules{shortest: 2, longest: 4096, farthest: 1<<20 - 120, farCost: 1})
+	m.reset(b, rules{shortest: 2, longest: 4096, farthest: 1<<20 - 120, farCost: 1, tries: 8})
 	m.tokens = m.tokens[:0]
 	m.tokenize(0, len(b.pix))
 	out.putTokens(m.tokens, b.pix, b.width, 1<<cacheBits)
