@@ -21,9 +21,9 @@ archives:
       - LICENSE
       - README.md
       - CHANGELOG.md
-      - docs/**/*
+      - docs
       - { src: .completions/*, dst: completions, strip_parent: true }
-      - { src: render/internal/text/fonts/*.txt, dst: licenses, strip_parent: true }
+      - { src: render/internal/text/inter/LICENSE, dst: LICENSE-Inter }
 
 nfpms:
   - formats: [deb]
@@ -36,7 +36,7 @@ nfpms:
     contents:
       - { src: LICENSE, dst: /usr/share/doc/autoclaw/copyright }
       - { src: docs/, dst: /usr/share/doc/autoclaw/, type: tree }
-      - { src: render/internal/text/fonts/*.txt, dst: /usr/share/doc/autoclaw/licenses/ }
+      - { src: render/internal/text/inter/LICENSE, dst: /usr/share/doc/autoclaw/LICENSE-Inter }
       - { src: .completions/autoclaw.bash, dst: /usr/share/bash-completion/completions/autoclaw }
       - { src: .completions/autoclaw.zsh, dst: /usr/share/zsh/vendor-completions/_autoclaw }
       - { src: .completions/autoclaw.fish, dst: /usr/share/fish/vendor_completions.d/autoclaw.fish }

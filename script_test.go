@@ -73,11 +73,28 @@ func TestScript(t *testing.T) {
 		Dir:                filepath.Join("testdata", "script"),
 		RequireUniqueNames: true,
 		Setup:              setUp,
+		Condition:          condition,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"model": cmdModel, "exits": cmdExits, "event": cmdEvent, "row": cmdRow, "request": cmdRequest,
 			"traffic": cmdTraffic, "await": cmdAwait, "signal": cmdSignal, "exited": cmdExited,
 		},
 	})
+}
+
+// condition adds [namespaces] and [has:PROGRAM], which in CI must hold.
+func condition(name string) (bool, error) {
+	var err error
+	if program, ok := strings.CutPrefix(name, "has:"); ok {
+		_, err = exec.LookPath(program)
+	} else if name == "namespaces" {
+		err = exec.Command("unshare", "--map-root-user", "--pid", "--fork", "--mount-proc", "true").Run()
+	} else {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	if os.Getenv("CI") == "true" {
+		return err == nil, err
+	}
+	return err == nil, nil
 }
 
 // scriptState is what one script's commands share.

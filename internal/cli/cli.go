@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime/debug"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/urfave/cli/v2"
 
 	"autoclaw/agent"
@@ -56,6 +57,11 @@ func Main() (code int) {
 			code = con.exit(ctx, fmt.Errorf("internal error: %v\n%s", p, debug.Stack()))
 		}
 	}()
+	if code, supervised, err := superviseAsInit(); err != nil {
+		return con.exit(ctx, err)
+	} else if supervised {
+		return code
+	}
 	defer con.watchSignals(stop)()
 	return con.exit(ctx, execute(con.in(ctx), con, os.Args[1:]))
 }
@@ -95,6 +101,10 @@ func execute(ctx context.Context, con *console, args []string) error {
 		return nil
 	case line.has("help") && line.implied:
 		return app.RunContext(ctx, []string{app.Name, "--help"})
+	}
+	if line.path[0].Name != "chat" {
+		// One task stays small. With many, the collector must know of a container's limit, if there is one.
+		_, _ = memlimit.Set()
 	}
 	last := line.path[len(line.path)-1]
 	last.HideHelpCommand = true
