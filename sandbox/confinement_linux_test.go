@@ -383,7 +383,7 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 		t.Skip("the other tests already run as an ordinary user")
 	}
 	t.Parallel()
-	folder, err := os.MkdirTemp("", "confinement")
+	folder, err := os.MkdirTemp("", "confinement") //nolint:usetesting // another user cannot enter t.TempDir
 	if err != nil {
 		t.Fatal(err)
 	}

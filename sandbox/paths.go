@@ -35,7 +35,7 @@ func realPath(path string) string {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
 			return resolved
 		}
-		parent, name := filepath.Split(strings.TrimRight(path, "/"+separator))
+		parent, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), separator))
 		if name == "" || parent == "" {
 			return filepath.Clean(path)
 		}
