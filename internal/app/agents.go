@@ -72,7 +72,7 @@ func (a *App) newAgent(task agent.Task, memoryDir string) (*agent.Agent, error) 
 		sections = append(sections, planPrompt)
 	}
 	built.System = agent.SystemPrompt(a.Sandbox.Shell(), sections...)
-	built.Briefings = append(built.Briefings, projectBriefing(files))
+	built.Briefings = append(built.Briefings, projectBriefing(files), a.integrationBriefing)
 	if task.Skill != "" {
 		briefing, err := a.skillBriefing(task.Skill)
 		if err != nil {
