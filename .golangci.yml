@@ -45,6 +45,8 @@ linters:
             - { pkg: autoclaw/internal/config, desc: public packages take options and not settings }
         light:
           files: ["**/agent/*.go", "**/providers/*.go", "**/tools/*.go", "**/batch/*.go", "!$test"]
+          list-mode: lax
+          allow: [autoclaw/tools/internal]
           deny:
             - { pkg: autoclaw/render, desc: an embedder links no renderer }
             - { pkg: autoclaw/tools/, desc: a parent imports no heavy subpackage }
