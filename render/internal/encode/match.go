@@ -98,61 +98,18 @@ func (m *matcher) scanTo(end int) {
 
 // tokenize appends the tokens for the pixels from one position up to another.
 func (m *matcher) tokenize(from, to int) {
-	pix := m.pix
 	for i := from; i < to; {
-		horizon := m.longest
+		horizon := min(m.longest, len(m.borders)/4)
 		if m.misses > patience {
 			horizon = glance
 		}
-		rest := pix[i:min(i+horizon, to)]
-		if m.scanned < i+len(rest) {
-			m.scanTo(min(i+2*horizon, to))
+		end := min(i+horizon, to)
+		if m.scanned < end {
+			m.scanTo(min(end+horizon, to))
 		}
-		for m.next < m.count && int(m.border(m.next).at) <= i {
-			m.next++
-		}
-		run := len(rest)
-		if m.next < m.count {
-			run = min(run, int(m.border(m.next).at)-i)
-		}
-		length, distance, worth := 1, 0, m.shortest-1
-		if i > from && pix[i-1] == rest[0] && run >= m.shortest {
-			length, distance, worth = run, 1, run
-		}
-		try := func(d, cost int) {
-			need := worth + cost
-			if need >= len(rest) || d > i || d > m.farthest || pix[i-d+need] != rest[need] || pix[i-d] != rest[0] {
-				return
-			}
-			n := matchLen(rest, pix[i-d:])
-			if m.withinRow {
-				n = min(n, m.width-(i-d)%m.width)
-			}
-			if n > need {
-				length, distance, worth = n, d, n-cost
-			}
-		}
-		if distance == 0 && run > m.shortest {
-			worth = max(worth, run-1-m.farCost) // a pixel and then a run would do
-		}
-		try(m.width, m.aboveCost)
-		if m.lastFar > 0 {
-			try(m.lastFar, m.farCost)
-		}
-		if run < len(rest) && length < len(rest) {
-			n := m.border(m.next).older
-			for left := m.tries; left > 0 && n > 0 && m.count-n <= 1<<chainBits; left-- {
-				b := m.border(n)
-				d := i + run - int(b.at)
-				if d > m.farthest {
-					break
-				}
-				try(d, m.farCost)
-				n = b.older
-			}
-		}
+		length, distance := m.bestCopy(i, end, i > from)
 		if distance == 0 {
-			m.tokens = append(m.tokens, token{rest[0], 0})
+			m.tokens = append(m.tokens, token{m.pix[i], 0})
 		} else {
 			m.tokens = append(m.tokens, token{uint32(distance), uint32(length)})
 		}
@@ -160,15 +117,65 @@ func (m *matcher) tokenize(from, to int) {
 			m.lastFar = distance
 		}
 		i += length
+
 		// Searching a photograph is slow and finds nothing.
 		if m.misses = max(m.misses+4-length, 0); length >= glance {
 			m.misses = min(m.misses, patience*7/8)
 		}
 		if m.misses > patience {
 			for end := min(i+stride, to); i < end; i++ {
-				m.tokens = append(m.tokens, token{pix[i], 0})
+				m.tokens = append(m.tokens, token{m.pix[i], 0})
 			}
 			m.scanned, m.misses = max(m.scanned, i), patience+glance
 		}
 	}
+}
+
+// bestCopy returns the best copy for the pixels from i up to end, or one pixel
+// at no distance. It may repeat the pixel before only if there is one.
+func (m *matcher) bestCopy(i, end int, hasBefore bool) (length, distance int) {
+	pix, rest := m.pix, m.pix[i:end]
+	for m.next < m.count && int(m.border(m.next).at) <= i {
+		m.next++
+	}
+	run := len(rest)
+	if m.next < m.count {
+		run = min(run, int(m.border(m.next).at)-i)
+	}
+	// Failing all else, there is one pixel and then a run of it.
+	length, worth := 1, max(m.shortest-1, run-1-m.farCost)
+	if hasBefore && pix[i-1] == rest[0] && run >= m.shortest {
+		length, distance, worth = run, 1, run
+	}
+	try := func(d, cost int) {
+		need := worth + cost
+		if need >= len(rest) || d > i || d > m.farthest || pix[i-d+need] != rest[need] || pix[i-d] != rest[0] {
+			return
+		}
+		n := matchLen(rest, pix[i-d:])
+		if m.withinRow {
+			n = min(n, m.width-(i-d)%m.width)
+		}
+		if n > need {
+			length, distance, worth = n, d, n-cost
+		}
+	}
+	try(m.width, m.aboveCost)
+	if m.lastFar > 0 {
+		try(m.lastFar, m.farCost)
+	}
+	if max(run, length) == len(rest) {
+		return length, distance
+	}
+	n := m.border(m.next).older
+	for left := m.tries; left > 0 && n > 0 && int(m.count-n) <= len(m.borders); left-- {
+		b := m.border(n)
+		d := i + run - int(b.at)
+		if d > m.farthest {
+			break
+		}
+		try(d, m.farCost)
+		n = b.older
+	}
+	return length, distance
 }
