@@ -170,7 +170,7 @@ func shadeRow(row []uint32, changes []int32, level int32, shades *[256]uint32) {
 	row = row[:len(changes)]
 	for i, change := range changes {
 		level += change
-		row[i] = shades[uint8(max(level, 0)/(wholeEdge*wholeLevel))]
+		row[i] = shades[uint8(uint32(level)/(wholeEdge*wholeLevel))]
 	}
 	clear(changes)
 }

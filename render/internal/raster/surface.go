@@ -26,7 +26,7 @@ func rawSurface(rect image.Rectangle) *surface {
 		s.rect, s.pix = rect, s.pix[:n]
 		return s
 	}
-	return &surface{rect, make([]uint32, n)}
+	return &surface{rect, allocate(n)}
 }
 
 // newSurface returns a transparent surface.

@@ -1,0 +1,21 @@
+package raster
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// allocate returns n pixels, in huge pages if they are many: touching a canvas
+// one small page at a time is a tenth of the cost of a process that draws one.
+func allocate(n int) []uint32 {
+	const huge = 2 << 20
+	if 4*n < huge {
+		return make([]uint32, n)
+	}
+	size := (4*n + huge - 1) / huge * huge
+	memory := make([]byte, size+huge)
+	memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%huge:][:size]
+	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // it is only advice
+	return unsafe.Slice((*uint32)(unsafe.Pointer(&memory[0])), n)
+}
