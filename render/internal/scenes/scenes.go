@@ -95,6 +95,9 @@ func All(t testing.TB) *Sheet {
 			&display.Fill{Shape: rounded(rect(20, 40, 130, 70)), Paint: rgba(255, 255, 0, 60)},
 		}},
 	}})
+	sheet.add("blend within a clip", &display.Fill{Shape: card, Paint: red}, &display.Group{Clip: rounded(rect(40, 40, 130, 70)), Items: []display.Item{
+		&display.Group{Blend: display.Screen, Items: []display.Item{&display.Fill{Shape: rect(0, 0, 75, 150), Paint: blue}}},
+	}})
 	sheet.add("pictures", pictures(t)...)
 
 	fonts := text.NewLibrary().NewSet()

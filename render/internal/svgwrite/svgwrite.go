@@ -25,7 +25,7 @@ func Write(ctx context.Context, list *display.List, scale float32) ([]byte, erro
 		return nil, err
 	}
 	w := writer{out: new(bytes.Buffer), ids: map[any]string{}}
-	w.items(items)
+	w.items(hoistBlends(items))
 	var file bytes.Buffer
 	fmt.Fprintf(&file, `<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" width="%s" height="%s" viewBox="0 0 %s">`,
 		numbers(list.Width*scale), numbers(list.Height*scale), numbers(list.Width, list.Height))
@@ -124,6 +124,9 @@ func (w *writer) stroke(shape display.Shape, pen *display.Pen) {
 }
 
 func (w *writer) group(g *display.Group) {
+	if len(g.Items) == 0 {
+		return
+	}
 	attributes := transform("transform", g.Transform)
 	if g.Clip != nil {
 		attributes += w.clip(g.Clip)
