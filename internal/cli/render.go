@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -48,6 +50,7 @@ func runRender(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	deferFirstCollection()
 	files := renderFiles{named: append([]string{job.TemplatePath, job.CSSPath, job.DataPath}, job.Fonts...)}
 	job.ReadFile = files.read
 	report, err := render.New().Run(c.Context, job)
@@ -61,6 +64,13 @@ func runRender(c *cli.Context) error {
 		}
 	}
 	return errors.Join(err, files.close())
+}
+
+// deferFirstCollection lets one image finish with no garbage collection, which
+// its canvas alone would start, at an eighth of the command's whole cost.
+func deferFirstCollection() {
+	const percent = 400
+	runtime.AddCleanup(new([32]byte), func(usual int) { debug.SetGCPercent(usual) }, debug.SetGCPercent(percent))
 }
 
 func renderJob(c *cli.Context) (job render.Job, err error) {

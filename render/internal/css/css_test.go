@@ -285,7 +285,7 @@ func TestHostileDocumentsEnd(t *testing.T) {
 }
 
 func FuzzStyles(f *testing.F) {
-	f.Add(browserSource, "color:oklch(from red l c h/50%)")
+	f.Add("li>p.a,#x{margin:0 auto;font:1em/2 a}", "color:oklch(from red l c h/50%)")
 	f.Add("@keyframes k{to{transform:matrix(1,0,0,1,0,0);clip-path:inset(1px round 2px)}} @page{size:a4;@top-left{content:'a'}}", "animation:k 1s")
 	f.Add("p{&:has(>b,~i):nth-child(2n of p)::before{content:counter(a)}} @media (1px<width){p{@apply p-1}}", "background:conic-gradient(red 1deg,50%,blue)")
 	f.Fuzz(func(t *testing.T, rules, style string) { exercise(t, rules, style) })
