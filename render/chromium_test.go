@@ -64,6 +64,21 @@ func TestTemplatesLookAsInChromium(t *testing.T) {
 			check(os.WriteFile(filepath.Join(out, name+".png"), data.Bytes(), 0o600))
 		}
 	}
+	compareAnimation(t, browser, renderer)
+}
+
+// compareAnimation pauses the same animations in both engines, by a negative delay.
+func compareAnimation(t *testing.T, browser *chromium.Browser, renderer *render.Renderer) {
+	source := string(must(os.ReadFile(filepath.Join("testdata", "animated.html"))))
+	for _, ms := range []int{130, 570, 1240} {
+		options := render.Options{HTML: fmt.Sprintf("%s<style>:root { --at: -%dms }</style>", source, ms), Width: 600, Height: 300}
+		result := must(renderer.Render(t.Context(), options))
+		browser.Load(forBrowser(t, options, ""), options.Width, options.Height)
+		share, _ := compare(must(png.Decode(bytes.NewReader(result.Data))), browser.Screenshot())
+		if t.Logf("animated, at %4d ms %.3f%%", ms, share); share >= 0.3 || result.Warnings != nil {
+			t.Errorf("at %d ms, %.2f%% of the pixels differ from Chromium's; warnings %q", ms, share, result.Warnings)
+		}
+	}
 }
 
 // forBrowser gives a template what the renderer supplies: no body margin, the

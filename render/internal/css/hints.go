@@ -105,6 +105,8 @@ func (w *hintWriter) html(e *element, name, value string) {
 		w.add("vertical-align", value)
 	case "bgcolor":
 		w.add("background-color", htmlColor(value))
+	case "clear":
+		w.add("clear", strings.Replace(value, "all", "both", 1))
 	case "nowrap":
 		w.add("white-space", "nowrap")
 	case "cellspacing":
