@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"autoclaw/internal/hint"
@@ -37,6 +38,8 @@ func (j *Job) plan() (*plan, error) {
 		err = p.readRows()
 	case j.GroupBy != "":
 		err = hint.Wrap(errors.New("there are no rows to group"), "give a data file")
+	case strings.Contains(j.Output, "{{"):
+		err = hint.Wrap(fmt.Errorf("there are no rows to fill in %s", j.Output), "give a data file")
 	default:
 		p.outputs = []string{j.Output}
 		if t, err := template.Parse("", j.HTML, template.Plain); err == nil && len(t.Columns()) > 0 {
@@ -72,6 +75,9 @@ func (p *plan) readRows() error {
 		return err
 	}
 	if p.rows, err = table.Read(p.DataPath, data, table.Options{Columns: columns, GroupBy: p.GroupBy}); err != nil {
+		if p.GroupBy == "" && slices.Contains(columns, table.GroupRows) && strings.Contains(err.Error(), `"rows"`) {
+			return hint.Wrap(err, "{{#each rows}} needs the rows grouped by a column (--group-by, group_by)")
+		}
 		return err
 	}
 	if len(p.rows) == 0 {

@@ -82,6 +82,9 @@ func (l *animationLists) progress(i int, at time.Duration) (progress float64, ap
 	if (direction&playReversed != 0) != (direction&playAlternating != 0 && math.Mod(round, 2) == 1) {
 		progress = 1 - progress
 	}
+	if progress == 0 && (elapsed < 0 || ended) {
+		progress = -1e-9 // held before the first step of steps()
+	}
 	return progress, true
 }
 
@@ -144,6 +147,18 @@ func (k *keyframes) compile(d *Document) {
 	for _, t := range k.tracks {
 		slices.SortStableFunc(t.frames, func(a, b keyframe) int { return cmp.Compare(a.offset, b.offset) })
 	}
+}
+
+// moveShapes reports whether any keyframes may animate the geometry of SVG shapes.
+func (d *Document) moveShapes() bool {
+	for _, k := range d.keyframes {
+		for _, frame := range k.source {
+			if slices.ContainsFunc(frame.args, func(v value) bool { return isGeometry(v.keyword()) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (k *keyframes) add(frame keyframe) {

@@ -6,13 +6,18 @@ import (
 	"autoclaw/render/internal/picture"
 )
 
-// cacheBytes is roughly how much memory a Cache keeps before it starts afresh.
-const cacheBytes = 256 << 20
+// Roughly how much memory a Cache keeps of each kind before it starts afresh.
+const (
+	styleBytes   = 32 << 20
+	pictureBytes = 256 << 20
+)
 
 // Cache keeps parsed styles and images from one document to the next. Entries
 // are found by their content, so a file that changes is read anew. The zero
 // value is ready, and it is safe for concurrent use.
-type Cache struct {
+type Cache struct{ styles, pictures store }
+
+type store struct {
 	mu      sync.RWMutex
 	entries map[cacheKey]any
 	size    int
@@ -27,25 +32,29 @@ func cached[T any](c *Cache, key cacheKey, build func() (T, int)) T {
 		entry, _ := build()
 		return entry
 	}
-	c.mu.RLock()
-	entry, ok := c.entries[key].(T)
-	c.mu.RUnlock()
+	s, limit := &c.styles, styleBytes
+	if key.kind == "picture" {
+		s, limit = &c.pictures, pictureBytes
+	}
+	s.mu.RLock()
+	entry, ok := s.entries[key].(T)
+	s.mu.RUnlock()
 	if ok {
 		return entry
 	}
 	entry, size := build()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.size += size; c.size > cacheBytes || c.entries == nil {
-		c.entries, c.size = map[cacheKey]any{}, size
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.size += size; s.size > limit || s.entries == nil {
+		s.entries, s.size = map[cacheKey]any{}, size
 	}
-	c.entries[key] = entry
+	s.entries[key] = entry
 	return entry
 }
 
 // parsedSize estimates the memory of parsed CSS. It errs high, so that values
 // that differ in every document do not pile up.
-func parsedSize(source string) int { return 16<<10 + 200*len(source) }
+func parsedSize(source string) int { return 4<<10 + 100*len(source) }
 
 func (c *Cache) sheet(source, dir string) []*item {
 	return cached(c, cacheKey{"sheet", dir, source}, func() ([]*item, int) {

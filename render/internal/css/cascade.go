@@ -70,12 +70,13 @@ const declarationSteps = 10
 // styler finds the rules of each element.
 type styler struct {
 	matcher
-	doc    *Document
-	found  []*rule
-	key    []byte
-	known  map[string]*matched
-	inline map[inlineKey]*rule
-	paths  map[stylePath]int // numbers each distinct style that a tree will have
+	doc         *Document
+	movesShapes bool
+	found       []*rule
+	key         []byte
+	known       map[string]*matched
+	inline      map[inlineKey]*rule
+	paths       map[stylePath]int // numbers each distinct style that a tree will have
 }
 
 type stylePath struct {
@@ -102,7 +103,7 @@ func (s *styler) style(e *element, parentPath int) {
 	for _, class := range e.classes {
 		s.collect(index.byKey[ruleKey{testClass, class}], e)
 	}
-	s.addInline(hints(e), layerHints)
+	s.addInline(hints(e, s.movesShapes), layerHints)
 	s.addInline(e.attr("style"), layerInline)
 
 	s.key = s.key[:0]

@@ -109,6 +109,7 @@ func parseAt(source string, options Options, depth int) (*Document, error) {
 	s := styler{
 		matcher: matcher{steps: maxMatchSteps, counts: map[siblingTest][]int32{}},
 		doc:     d, known: map[string]*matched{}, inline: map[inlineKey]*rule{}, paths: map[stylePath]int{},
+		movesShapes: d.moveShapes(),
 	}
 	s.style(d.root, 0)
 	if s.steps < 0 || len(s.paths) > maxStyles {

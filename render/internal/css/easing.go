@@ -10,7 +10,7 @@ func ease() easing { return bezier(0.25, 0.1, 0.25, 1) }
 func (c *computer) easing(v value) (easing, bool) {
 	switch v.keyword() {
 	case "linear":
-		return func(t float64) float64 { return t }, true
+		return func(t float64) float64 { return max(t, 0) }, true
 	case "ease":
 		return ease(), true
 	case "ease-in":
@@ -44,7 +44,7 @@ func bezier(x1, y1, x2, y2 float64) easing {
 	curve := func(a, b, s float64) float64 { return 3*a*s*(1-s)*(1-s) + 3*b*s*s*(1-s) + s*s*s }
 	return func(t float64) float64 {
 		if t <= 0 || t >= 1 {
-			return t
+			return max(t, 0)
 		}
 		low, high := 0.0, 1.0
 		for range 24 {
@@ -64,7 +64,12 @@ func steps(n float64, position string) (easing, bool) {
 		return nil, false
 	}
 	lead, jumps := float64(i%2), n+[]float64{0, 0, -1, 1}[i]
-	return func(t float64) float64 { return min(math.Floor(t*n+1e-6)+lead, jumps) / jumps }, jumps > 0
+	return func(t float64) float64 {
+		if t < 0 {
+			return 0
+		}
+		return min(math.Floor(t*n+1e-6)+lead, jumps) / jumps
+	}, jumps > 0
 }
 
 // polyline reads linear(), whose points are spaced as a gradient's stops are.

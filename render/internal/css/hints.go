@@ -8,13 +8,15 @@ import (
 	"autoclaw/render/internal/text"
 )
 
-// hints returns the declarations that an element's attributes stand for.
-func hints(e *element) string {
+// hints returns the declarations that an element's attributes stand for. Those
+// of a shape's geometry would give each shape its own style, so they count only
+// if withGeometry says that an animation may start from them.
+func hints(e *element, withGeometry bool) string {
 	var out hintWriter
 	if e.tag == "td" || e.tag == "th" {
 		out.cell(e)
 	}
-	if e.Namespace == "svg" && e.parent.Namespace == "svg" {
+	if e.Namespace == "svg" && !e.isOutermostSVG() {
 		out.add("transform-origin", "0 0")
 	}
 	for _, a := range e.Attr {
@@ -23,7 +25,7 @@ func hints(e *element) string {
 		case a.Key == "lang":
 			out.add("-autoclaw-lang", strconv.Quote(value))
 		case e.Namespace == "svg":
-			out.svg(e, a.Key, value)
+			out.svg(e, a.Key, value, withGeometry)
 		default:
 			out.html(e, a.Key, value)
 		}
@@ -62,9 +64,9 @@ func htmlColor(value string) string {
 	return value
 }
 
-func (w *hintWriter) svg(e *element, name, value string) {
-	outermost := e.tag == "svg" && e.parent.Namespace != "svg"
-	if !isPresentation(name) && (!outermost || name != "width" && name != "height") {
+func (w *hintWriter) svg(e *element, name, value string, withGeometry bool) {
+	sizesBox := e.isOutermostSVG() && (name == "width" || name == "height")
+	if sizesShape := withGeometry && e.isShape() && isGeometry(name); !isPresentation(name) && !sizesBox && !sizesShape {
 		return
 	}
 	if _, err := strconv.ParseFloat(value, 32); err == nil && among(name, "width height font-size letter-spacing word-spacing") {

@@ -30,6 +30,11 @@ func (e *element) has(name string) bool {
 	return ok
 }
 
+func (e *element) isOutermostSVG() bool { return e.tag == "svg" && e.parent.Namespace != "svg" }
+
+// isShape reports whether CSS can set the element's geometry.
+func (e *element) isShape() bool { return among(e.tag, "rect circle ellipse image") }
+
 // matcher tests selectors against elements, within a budget.
 type matcher struct {
 	steps  int // what is left of the budget

@@ -64,6 +64,8 @@ func (r *registry) addSVG() {
 // geometryNames lists the attributes of shapes that CSS can set too.
 func geometryNames() [7]string { return [...]string{"x", "y", "cx", "cy", "r", "rx", "ry"} }
 
+func isGeometry(name string) bool { return among(name, "x y cx cy r rx ry width height") }
+
 // isPresentation reports whether an SVG attribute is a CSS property.
 func isPresentation(name string) bool {
 	switch name {

@@ -116,7 +116,7 @@ func (b *builder) element(e *element, parent *Node, parentState *state) *Node {
 		}
 	}
 	s := b.state(parentState, e.styles[pseudoNone])
-	if s.Display == DisplayNone && !holdsDefinitions(e) {
+	if s.Display == DisplayNone && !e.isOutermostSVG() { // other drawings may refer into a hidden one
 		return nil
 	}
 	n := b.node(e.Data, parent, &s.Style)
@@ -155,9 +155,6 @@ func (b *builder) element(e *element, parent *Node, parentState *state) *Node {
 	}
 	return n
 }
-
-// holdsDefinitions reports whether e is an <svg> that others may refer into even when it is not displayed.
-func holdsDefinitions(e *element) bool { return e.tag == "svg" && e.parent.Namespace != "svg" }
 
 func (b *builder) addChildren(e *element, n *Node, s *state) {
 	n.Children = slices.Grow(n.Children, len(e.children))
@@ -230,12 +227,19 @@ func (b *builder) svg(e *element, n *Node, s *state) {
 		others := slices.DeleteFunc(slices.Clone(n.Attrs), func(a html.Attribute) bool { return a.Key == name })
 		n.Attrs = append(others, html.Attribute{Key: name, Val: value})
 	}
-	for i, name := range geometryNames() {
-		if l := s.geometry[i]; l.Percent {
+	resize := func(name string, l Length) {
+		if l.Percent {
 			override(name, strconv.FormatFloat(float64(l.Pct), 'f', -1, 32)+"%")
-		} else if !l.IsAuto() {
+		} else if l.IsFixed() {
 			override(name, strconv.FormatFloat(float64(l.Px), 'f', -1, 32))
 		}
+	}
+	if e.isShape() {
+		for i, name := range geometryNames() {
+			resize(name, s.geometry[i])
+		}
+		resize("width", s.Width)
+		resize("height", s.Height)
 	}
 	if s.filter.id != "" {
 		override("filter", "url(#"+s.filter.id+")")
@@ -257,7 +261,7 @@ func (b *builder) svg(e *element, n *Node, s *state) {
 	default:
 		b.addChildren(e, n, s)
 	}
-	if e.tag == "svg" && e.parent.Namespace != "svg" {
+	if e.isOutermostSVG() {
 		n.Image = b.doc.svgImage(n, s)
 	}
 }
