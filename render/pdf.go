@@ -132,7 +132,12 @@ func (o *Page) override(page css.Page) css.Page {
 			page.Margin[side] = float32(min(*margin, maxPageSide))
 		}
 	}
-	page.Header, page.Footer = cmp.Or(o.Header, page.Header), cmp.Or(o.Footer, page.Footer)
+	if o.Header != "" {
+		page.Header = css.Band{First: o.Header, Rest: o.Header}
+	}
+	if o.Footer != "" {
+		page.Footer = css.Band{First: o.Footer, Rest: o.Footer}
+	}
 	return page
 }
 
@@ -150,27 +155,31 @@ func (p *pipeline) paintAt(root *layout.Box, area display.Rect, shrink float32) 
 // band is a header or a footer.
 type band struct {
 	*pipeline
-	doc   *css.Document
-	side  int
-	title string
-	area  display.Rect
+	first, rest *css.Document
+	side        int
+	title       string
+	area        display.Rect
 }
 
 // addBands prepares the header and the footer, each centred in a margin that it may widen.
 func (p *pipeline) addBands(page *css.Page, title string) ([]*band, error) {
 	var bands []*band
-	for i, html := range []string{page.Header, page.Footer} {
-		if html == "" {
+	for i, html := range []css.Band{page.Header, page.Footer} {
+		if html == (css.Band{}) {
 			continue
 		}
 		b := &band{pipeline: p, side: []int{css.Top, css.Bottom}[i], title: title, area: areaOf(*page)}
 		margin := &page.Margin[b.side]
 		b.area.W, b.area.H = max(b.area.W, 1), max(*margin, 1)
 		var err error
-		if b.doc, err = p.parse(bandReset+html, b.area.W, b.area.H); err != nil {
+		b.rest, err = p.parse(bandReset+html.Rest, b.area.W, b.area.H)
+		if b.first = b.rest; err == nil && html.First != html.Rest {
+			b.first, err = p.parse(bandReset+html.First, b.area.W, b.area.H)
+		}
+		if err != nil {
 			return nil, err
 		}
-		if b.area.H = b.layout(1, 1).H; b.area.H > *margin {
+		if b.area.H = max(b.layout(1, 2).H, b.layout(2, 2).H); b.area.H > *margin {
 			*margin = b.area.H + 2*bandPadding
 		}
 		if b.area.Y = (*margin - b.area.H) / 2; b.side == css.Bottom {
@@ -186,7 +195,11 @@ const bandReset = `<style>html, body { margin: 0 !important; padding: 0 !importa
 	height: auto !important; min-height: 0 !important; background: none !important }</style>`
 
 func (b *band) layout(number, total int) *layout.Box {
-	root := b.doc.Tree(css.Still)
+	doc := b.rest
+	if number == 1 {
+		doc = b.first
+	}
+	root := doc.Tree(css.Still)
 	b.fill(root, number, total)
 	return layout.Layout(root, layout.Options{Width: b.area.W, Height: b.area.H, Fonts: b.fonts, Warnings: &b.warnings})
 }

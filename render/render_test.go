@@ -63,6 +63,15 @@ func TestThePageIsTransparentUnlessPainted(t *testing.T) {
 	}
 }
 
+func TestAFragmentOfFullHeightFillsTheCanvas(t *testing.T) {
+	for doctype, want := range map[string]uint32{"": 0xffff, "<!DOCTYPE html>": 0} {
+		result := must(render.New().Render(t.Context(), render.Options{HTML: doctype + `<div tw="h-full w-full bg-black">a</div>`}))
+		if _, _, _, alpha := must(png.Decode(bytes.NewReader(result.Data))).At(1199, 629).RGBA(); alpha != want {
+			t.Errorf("with %q, the corner's alpha is %d", doctype, alpha)
+		}
+	}
+}
+
 func TestAnAnimationLastsAsLongAsAsked(t *testing.T) {
 	result := must(render.New().Render(t.Context(), render.Options{HTML: moving, Format: render.GIF, Width: 120, Height: 60,
 		Animation: &render.Animation{Duration: 500 * time.Millisecond, FPS: 10}}))
@@ -136,11 +145,11 @@ func TestASheetSizedLikeThePaperTakesOnePage(t *testing.T) {
 }
 
 func TestHeadersAndFootersAreOnEveryPageAndOverlapNothing(t *testing.T) {
-	const html = `<style>@page{@top-center{content:"Head " counter(page)}} p{margin:0;height:100vh}</style><p>One<p>Two`
+	const html = `<style>@page{@top-center{content:"Head " counter(page)}} @page :first{@top-center{content:"Cover"}} p{margin:0;height:100vh}</style><p>One<p>Two`
 	result := must(render.New().Render(t.Context(), render.Options{HTML: html, Format: render.PDF, Page: render.Page{
 		Margin: render.EvenMargin(0), Footer: `Page <span class="pageNumber"></span> of <b class="x totalPages">?</b>`,
 	}}))
-	if text := poppler(t, "pdftotext", result, "-layout", "-"); text != "Head 1 One Page 1 of 2 Head 2 Two Page 2 of 2" || result.Warnings != nil {
+	if text := poppler(t, "pdftotext", result, "-layout", "-"); text != "Cover One Page 1 of 2 Head 2 Two Page 2 of 2" || result.Warnings != nil {
 		t.Errorf("got %q, warnings %q", text, result.Warnings)
 	}
 }

@@ -251,7 +251,7 @@ func TestPageRules(t *testing.T) {
 	if got := fmt.Sprintf("%.0f %.0f %.0f", page.Width, page.Height, page.Margin); got != "794 559 [96 79 96 79]" || warnings.Messages() != nil {
 		t.Errorf("got %s, %q", got, warnings.Messages())
 	}
-	if page.Header != "" || !strings.Contains(page.Footer, `&lt;<span class="pageNumber">`) {
+	if page.Header.Rest != "" || !strings.Contains(page.Footer.Rest, `&lt;<span class="pageNumber">`) {
 		t.Errorf("header %q, footer %q", page.Header, page.Footer)
 	}
 }

@@ -47,13 +47,14 @@ type Options struct {
 
 // Document is parsed HTML with its style sheets. It is not safe for concurrent use.
 type Document struct {
-	options Options
-	root    *element
-	title   string
-	nodes   int
-	byID    map[string]*element
-	sources []*element // the elements that bring in styles or scripts
-	depth   int        // how many SVG images this document is inside
+	options  Options
+	root     *element
+	title    string
+	fragment bool // it has no doctype
+	nodes    int
+	byID     map[string]*element
+	sources  []*element // the elements that bring in styles or scripts
+	depth    int        // how many SVG images this document is inside
 
 	rules      ruleIndex
 	order      int
@@ -93,6 +94,7 @@ func parseAt(source string, options Options, depth int) (*Document, error) {
 		keyframes: map[string]*keyframes{}, images: map[string]*Image{},
 		rules: ruleIndex{byKey: make(map[ruleKey][]*rule, 128)},
 	}
+	d.fragment = !strings.Contains(strings.ToLower(source[:min(len(source), 1024)]), "<!doctype")
 	d.load = d.loadImage
 	d.Resize(options.Width, options.Height)
 	for node := range tree.ChildNodes() {

@@ -8,11 +8,13 @@ import (
 
 // Page is the paper of a printed document, in pixels.
 type Page struct {
-	Width, Height float32
-	Margin        [4]float32
-	// Header and Footer are HTML made from the margin boxes of @page, or "".
-	Header, Footer string
+	Width, Height  float32
+	Margin         [4]float32
+	Header, Footer Band
 }
+
+// Band is HTML made from the margin boxes of @page, or "".
+type Band struct{ First, Rest string }
 
 // PaperNames lists the sizes that Paper knows.
 const PaperNames = "a3 a4 a5 a6 b4 b5 letter legal ledger"
@@ -30,9 +32,10 @@ func Paper(name string) (width, height float32, ok bool) {
 // Page returns page as the document's @page rules change it.
 func (d *Document) Page(page Page) Page {
 	var margins []declaration
-	boxes := map[string][]written{}
+	boxes, firstBoxes := map[string][]written{}, map[string][]written{}
 	for _, rule := range d.pageRules {
-		if len(rule.prelude) > 0 {
+		first := format(rule.prelude) == ":first"
+		if len(rule.prelude) > 0 && !first {
 			d.warn("`@page %s` is not supported: all pages are alike", brief(format(rule.prelude)))
 			continue
 		}
@@ -41,6 +44,14 @@ func (d *Document) Page(page Page) Page {
 			statement, rest = nextStatement(rest)
 			switch w, _ := parseWritten(statement); {
 			case len(statement) == 0:
+			case among(statement[0].word, "top-left top-center top-right bottom-left bottom-center bottom-right"):
+				into := boxes
+				if first {
+					into = firstBoxes
+				}
+				into[statement[0].word] = append(into[statement[0].word], parseDeclarations(statement[len(statement)-1].args)...)
+			case first:
+				d.warn("%s in `@page :first` is not supported: only its margin boxes can differ", brief(format(statement[:1])))
 			case w.name == "size":
 				if !d.setSize(&page, w.values) {
 					d.warn("%s", badValue(w.name, w.values))
@@ -49,15 +60,17 @@ func (d *Document) Page(page Page) Page {
 				margins = expand(margins, w)
 			case strings.HasPrefix(w.name, "font") || w.name == "color":
 				boxes[""] = append(boxes[""], w)
-			case among(statement[0].word, "top-left top-center top-right bottom-left bottom-center bottom-right"):
-				boxes[statement[0].word] = append(boxes[statement[0].word], parseDeclarations(statement[len(statement)-1].args)...)
 			default:
 				d.warn("%s in @page is not supported and was ignored", brief(format(statement[:1])))
 			}
 		}
 	}
 	d.setMargins(&page, margins)
-	page.Header, page.Footer = d.marginRow(boxes, "top"), d.marginRow(boxes, "bottom")
+	page.Header.Rest, page.Footer.Rest = d.marginRow(boxes, "top"), d.marginRow(boxes, "bottom")
+	for name, list := range firstBoxes {
+		boxes[name] = append(boxes[name], list...)
+	}
+	page.Header.First, page.Footer.First = d.marginRow(boxes, "top"), d.marginRow(boxes, "bottom")
 	return page
 }
 

@@ -26,12 +26,12 @@ func (d *Document) Tree(at time.Duration) *Node {
 	if root == nil {
 		return &Node{Tag: "html", Style: initial().Anonymous(DisplayBlock)}
 	}
-	propagate(root)
+	d.adjustBody(root)
 	return root
 }
 
-// propagate gives the canvas the body's background and overflow, if the root has none.
-func propagate(root *Node) {
+// adjustBody gives the canvas the body's background and overflow, if the root has none.
+func (d *Document) adjustBody(root *Node) {
 	i := slices.IndexFunc(root.Children, func(n *Node) bool { return n.Tag == "body" })
 	if i < 0 {
 		return
@@ -46,6 +46,16 @@ func propagate(root *Node) {
 		inner.OverflowX, inner.OverflowY = OverflowVisible, OverflowVisible
 	}
 	outer.OverflowX, outer.OverflowY = OverflowVisible, OverflowVisible
+	// Without a doctype, a browser takes "height: 100%" of the viewport, and fragments rely on it.
+	fills := func(n *Node) bool { return !n.IsText() && (n.Style.Height.Percent || n.Style.MinHeight.Percent) }
+	if body := root.Children[i]; d.fragment && !d.options.Print && outer.Height.IsAuto() {
+		if inner.Height.IsAuto() && slices.ContainsFunc(body.Children, fills) {
+			inner.Height, inner.BorderBox = Percent(100), true
+		}
+		if fills(body) {
+			outer.Height = Percent(100)
+		}
+	}
 	for _, parent := range []*Node{root, root.Children[i]} {
 		for _, child := range parent.Children {
 			if child.IsText() {
