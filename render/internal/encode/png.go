@@ -67,6 +67,13 @@ func appendPalette(out []byte, premultiplied []uint32) []byte {
 // up if there are more than 256.
 func (w *workspace) index(lines *scanlines) bool {
 	w.colors.reset(256)
+	// A scattered sample shows at once that a gradient has too many.
+	const prime = 251
+	for i := 0; i < len(lines.pix); i += prime {
+		if w.colors.number(lines.pix[i]) < 0 {
+			return false
+		}
+	}
 	var ends []int32
 	for y := range lines.rows {
 		if lines.repeats(y) {

@@ -167,10 +167,18 @@ func (r *renderer) blurredBox(t target, box display.RRect, sigma float32, color 
 
 // shadeRow sums changes, from level, into colours, and clears them.
 func shadeRow(row []uint32, changes []int32, level int32, shades *[256]uint32) {
-	row = row[:len(changes)]
-	for i, change := range changes {
-		level += change
-		row[i] = shades[uint8(uint32(level)/(wholeEdge*wholeLevel))]
+	for len(changes) > 0 {
+		// Between the edges, most of a row does not change.
+		n := 0
+		for n+4 <= len(changes) && changes[n]|changes[n+1]|changes[n+2]|changes[n+3] == 0 {
+			n += 4
+		}
+		setAll(row[:n], shades[uint8(level/(wholeEdge*wholeLevel))])
+		end := min(n+32, len(changes))
+		for ; n < end; n++ {
+			level += changes[n]
+			row[n], changes[n] = shades[uint8(level/(wholeEdge*wholeLevel))], 0
+		}
+		row, changes = row[end:], changes[end:]
 	}
-	clear(changes)
 }
