@@ -134,6 +134,8 @@ func (p *paragraph) mayBreakBetween(a, b *item, usual []int) bool {
 		return a.font.style.WhiteSpace == css.SpaceBreakSpaces
 	case afterSpace:
 		return !a.font.style.NoWrap
+	case p.text[b.start] == ' ' && b.font.style.NoWrap && !a.box().style.NoWrap && !wraps:
+		return true
 	case !wraps:
 		return false
 	case p.text[b.start] == ' ':
@@ -218,11 +220,33 @@ func (p *paragraph) sizeEdges(base float32) {
 		if it := &p.items[i]; it.kind == openItem || it.kind == closeItem {
 			s := it.in.style
 			e := resolveEdges(&s.Margin, base).plus(resolveEdges(&s.Padding, base)).plus(borderWidths(s))
-			if it.width = e.Right; (it.kind == openItem) != s.RTL {
-				it.width = e.Left
+			if it.in.startWidth, it.in.endWidth = e.Left, e.Right; s.RTL {
+				it.in.startWidth, it.in.endWidth = e.Right, e.Left
+			}
+			if it.width = it.in.endWidth; it.kind == openItem {
+				it.width = it.in.startWidth
 			}
 		}
 	}
+}
+
+// clonedEdges returns the widths that box-decoration-break: clone adds to the
+// end of a line that breaks before an atom, and to the start of the next.
+func (p *paragraph) clonedEdges(atom int) (end, start float32) {
+	if atom == len(p.atoms) {
+		return 0, 0
+	}
+	it := &p.items[p.atoms[atom].item]
+	in := it.box()
+	if it.kind == openItem {
+		in = in.parent
+	}
+	for ; in.parent != nil; in = in.parent {
+		if in.style.CloneBox {
+			end, start = end+in.endWidth, start+in.startWidth
+		}
+	}
+	return end, start
 }
 
 func (p *paragraph) indent(base float32) float32 {

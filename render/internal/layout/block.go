@@ -173,7 +173,7 @@ func (fl *flow) addBlock(parent *block, n *node) {
 	}
 	b.left = parent.band().left + margin.Left + n.alignInBlock(parent.inner.width-b.width-margin.horizontal(), parent.style)
 
-	fl.openBlock(b, margin.Top)
+	fl.openBlock(b, parent, margin.Top)
 	fl.fill(b)
 	height := fl.closeBlock(b, parent, margin.Top)
 	fl.margins.add(margin.Bottom)
@@ -226,6 +226,11 @@ func (fl *flow) fitBesideFloats(parent *block, n *node, margin Edges, y float32)
 	var height float32
 	for {
 		free, next := fl.floats.room(whole, y, height)
+		found := free
+		if parent.style.RTL {
+			free.left = min(free.left, free.right)
+		}
+		free.right = max(free.left, free.right)
 		// A margin may lie under a float.
 		room := band{whole.left + margin.Left, whole.right - margin.Right}
 		if next != unlimited {
@@ -236,9 +241,9 @@ func (fl *flow) fitBesideFloats(parent *block, n *node, margin Edges, y float32)
 		child.X, child.Y = room.left+n.alignInBlock(room.width()-child.W, parent.style), y
 		overlaps := free.left > whole.left && child.X < free.left || free.right < whole.right && child.X+child.W > free.right
 		switch along, _ := fl.floats.room(whole, y, child.H); {
-		case next != unlimited && whole.width() > 0 && (overlaps || child.W > max(free.width(), 0)):
+		case next != unlimited && (overlaps || child.W > free.width()):
 			y, height = next, 0
-		case along != free && child.H > height:
+		case along != found && child.H > height:
 			height = child.H
 		default:
 			return child

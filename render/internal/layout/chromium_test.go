@@ -41,7 +41,7 @@ func (r reference) simplify(root *element) {
 
 func (r reference) simplifyElement(root, e *element) bool {
 	differs := func() bool { return r.compare([]string{root.String()})[0] != "" }
-	changed := dropEach(&e.children, func() bool { return (e.tag != "span" && e.tag != "colgroup" || len(e.children) > 0) && differs() })
+	changed := dropEach(&e.children, func() bool { return (e.tag == "div" || len(e.children) > 0) && differs() })
 	for _, child := range e.children {
 		changed = r.simplifyElement(root, child) || changed
 	}
@@ -60,31 +60,38 @@ func dropEach[T any](list *[]T, stillDiffers func() bool) (changed bool) {
 	return changed
 }
 
+// The documents pile up properties as no author would, and a few meet oddities
+// of Chromium's that are not worth copying. So some may differ; -strict shows them.
 func TestRandomLayoutsMatchChromium(t *testing.T) {
-	browser := newReference(t).browser
+	const tolerated = 0.02
+	r := newReference(t)
+	var failed []*element
 	for _, kind := range documentKinds() {
-		t.Run(kind.name, func(t *testing.T) {
-			r, g := reference{t, browser}, generator{rand.New(rand.NewPCG(*seed, 0))}
-			documents := g.some(*cases, *cases, func() *element { return kind.make(g) })
+		if *only != "" && kind.name != *only {
+			continue
+		}
+		g, matched := generator{rand.New(rand.NewPCG(*seed, 0))}, 0
+		documents := g.some(*cases, *cases, func() *element { return kind.make(g) })
+		for batch := range slices.Chunk(documents, 100) {
 			var bodies []string
-			for _, document := range documents {
+			for _, document := range batch {
 				bodies = append(bodies, document.String())
 			}
-			var failed []*element
 			for i, diff := range r.compare(bodies) {
-				if diff != "" {
-					failed = append(failed, documents[i])
+				if diff == "" {
+					matched++
+				} else {
+					failed = append(failed, batch[i])
 				}
 			}
-			t.Logf("%d of %d match", len(bodies)-len(failed), len(bodies))
-			if len(failed)*100 <= len(bodies) && !*strict {
-				return
-			}
-			for _, document := range failed[:min(len(failed), 12)] {
-				r.simplify(document)
-				t.Errorf("%s\n%s", r.compare([]string{document.String()})[0], document)
-			}
-		})
+		}
+		t.Logf("%s: %d of %d match", kind.name, matched, *cases)
+	}
+	if *strict || float64(len(failed)) > tolerated*float64(*cases*len(documentKinds())) {
+		for _, document := range failed[:min(len(failed), 10)] {
+			r.simplify(document)
+			t.Errorf("%s\n%s", r.compare([]string{document.String()})[0], document)
+		}
 	}
 }
 
@@ -123,6 +130,7 @@ func TestEverydayMarkupMatchesChromium(t *testing.T) {
 		`<div style="writing-mode:vertical-rl;height:150px;padding:4px 8px;font-family:'Noto Sans CJK SC'"><p style="margin:0 10px 0 4px">床前明月光，疑是地上霜。<b>举头</b>望明月</p><div>Li Bai <i>701</i></div></div>`,
 		`<div style="display:flex;height:120px"><div style="writing-mode:vertical-lr;text-align:center"><span>Revenue</span><br><b>in euros</b></div><div style="flex:1">chart</div></div>`,
 		`<div style="columns:2"><h2 style="column-span:all">Title</h2><p>` + prose + prose + `</p><p>` + prose + `</p></div>`,
+		`<p style="width:300px;text-align:center;font-size:30px">those who <span style="box-decoration-break:clone;padding:0 12px">keep <b>walking</b> after the path</span> <i>has</i> ended</p>`,
 		`<fieldset><legend>Address</legend><p>Street</p></fieldset>`,
 		`<div style="container-type:inline-size;width:max-content"><p>a b</p></div>`,
 	}

@@ -161,6 +161,9 @@ func (it *flexItem) sizeInColumn(s *sizer) {
 	case it.kind == tableNode:
 		it.limits.min = max(it.limits.min, content)
 	case automatic:
+		if !st.Height.IsAuto() && it.ratio() != 0 {
+			content = 0
+		}
 		it.limits.min = min(max(preferred, content), s.heightOf(st.Height, unlimited), it.limits.max)
 	}
 }
@@ -171,7 +174,9 @@ func (s *sizer) contentHeights() (preferred, content float32) {
 	if s.kind == replacedNode {
 		return s.naturalHeight(), 0
 	}
-	f := frame{s.usedWidth(), s.padding, s.edges, anyHeight()}
+	measured := *s
+	measured.sp.fitHeight = unsized
+	f := measured.frame(measured.usedWidth())
 	content = s.contents(f).height
 	if s.ratio() != 0 {
 		return s.heightFromRatio(f.width), s.ownWidthLimits().through(s.heightFromRatio).fit(content)
@@ -185,7 +190,7 @@ func (x *flexbox) flexedSpace(it *flexItem, lineSize float32) space {
 	switch {
 	case x.main.horizontal:
 		sp.width, sp.fitWidth = it.size, exact
-	case x.inner.height == indefinite && it.fromContent && it.ratio() == 0:
+	case x.inner.height == indefinite && it.fromContent && (it.ratio() == 0 || sp.fitWidth != stretch && !isDefinite(it.style.Width, sp.baseWidth)):
 		sp.height, sp.fitHeight = it.size, provisional
 	default:
 		sp.height, sp.fitHeight = it.size, exact

@@ -49,11 +49,11 @@ func (l floatList) room(within band, y, height float32) (free band, next float32
 		switch f := &l[i]; {
 		case f.bottom <= y:
 			i = f.lower + 1
-		case f.bottom == f.top, f.top >= y+max(height, unit):
+		case f.top >= y+max(height, unit):
 		case f.side == css.SideLeft && f.edge > within.left:
-			free.left, next = clamp(f.edge, free.left, within.right), min(next, f.bottom)
+			free.left, next = max(free.left, f.edge), min(next, f.bottom)
 		case f.side == css.SideRight && f.edge < within.right:
-			free.right, next = clamp(f.edge, within.left, free.right), min(next, f.bottom)
+			free.right, next = min(free.right, f.edge), min(next, f.bottom)
 		}
 	}
 	return free, next
@@ -65,7 +65,7 @@ func (l *floatList) place(style *css.Style, width, height float32, within band, 
 	placed := l.last()
 	y = max(y, placed.top, l.clearance(style.Clear))
 	free, next := l.room(within, y, height)
-	for free.width() < width && next != unlimited {
+	for max(free.width(), 0) < width && next != unlimited {
 		y = next
 		free, next = l.room(within, y, height)
 	}
@@ -76,6 +76,9 @@ func (l *floatList) place(style *css.Style, width, height float32, within band, 
 	} else {
 		x = free.right - width
 		placed.edge, placed.rightBottom = x, max(placed.rightBottom, placed.bottom)
+	}
+	if width == 0 {
+		placed.side = css.SideNone // it is in nothing's way
 	}
 	for placed.lower = len(*l) - 1; placed.lower >= 0 && (*l)[placed.lower].bottom <= placed.bottom; {
 		placed.lower = (*l)[placed.lower].lower

@@ -100,13 +100,16 @@ func (fl *flow) waitsOn(clear css.Side) bool {
 }
 
 // openBlock begins a block that takes part in this formatting context.
-func (fl *flow) openBlock(b *block, marginTop float32) {
+func (fl *flow) openBlock(b, parent *block, marginTop float32) {
 	if fl.waitsOn(b.style.Clear) {
 		// The floats would move down with the margin, so no margin can clear them.
 		fl.settle()
 		b.mustClear = true
 	}
 	b.clearTo, b.marginsAbove = fl.floats.clearance(b.style.Clear), fl.margins
+	if parent.placed && !parent.independent {
+		b.clearTo = max(b.clearTo, parent.clearTo) // no negative margin lifts it back beside the floats
+	}
 	fl.margins.add(marginTop)
 	fl.open = append(fl.open, b)
 	if b.edges.Top > 0 {

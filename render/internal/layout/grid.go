@@ -434,5 +434,8 @@ func (ax *gridAxis) lineOffset(line int, next bool) float32 {
 	case next:
 		return ax.tracks[line].offset
 	}
+	for line > 1 && ax.tracks[line-1].collapsed {
+		line--
+	}
 	return ax.tracks[line-1].offset + ax.tracks[line-1].base
 }

@@ -72,7 +72,7 @@ func (s *sizer) preferredWidths() minMax {
 	if s.ratio() == 0 {
 		return s.contentWidths()
 	}
-	if height := s.heights(indefinite).height; height != indefinite {
+	if height := s.definiteHeight(); height != indefinite {
 		width := s.widthFromRatio(height)
 		return minMax{width, width}
 	}

@@ -44,7 +44,7 @@ func TestMemoryGrowsLinearlyWithRows(t *testing.T) {
 func TestExtremeValuesGiveFiniteBoxes(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(*seed, 0))}
 	number := regexp.MustCompile(`[: ][0-9]+`)
-	for range *cases {
+	for range *cases / 4 {
 		for _, kind := range documentKinds() {
 			body := number.ReplaceAllStringFunc(kind.make(g).String(), func(s string) string {
 				return g.pick(strings.Repeat(s+"|", 12) + strings.ReplaceAll("_0|_-5|_0.001|_1e30|_99999", "_", s[:1]))

@@ -24,14 +24,15 @@ func (s *lineSetter) setLine(line lineRange) fragment {
 	var buffer [8]leaf
 	s.lineStart = max(s.atoms[line.from.atom].start, line.from.offset)
 	leaves := s.leavesOf(line, buffer[:0])
-	indent := s.startOf(line.from).x
-	free := s.free.width() - indent
+	indent := s.indentAt(line.from)
+	cloned, _ := s.clonedEdges(line.to.atom)
+	free := s.free.width() - s.startOf(line.from).x - cloned
 	for i := range leaves {
 		free -= leaves[i].width
 	}
 	var hanging float32 // preserved spaces keep their boxes, but past the end of the line
-	if !line.last && !line.ellipsis {
-		hanging = max(s.free.width()-free-line.width, 0)
+	if !line.last && !line.ellipsis && line.to.offset == 0 {
+		hanging = max(s.free.width()-free-cloned-line.width, 0)
 		free += hanging
 	}
 	style := s.root.style

@@ -98,7 +98,7 @@ func (s *lineSetter) nextLine(from cursor) (lineRange, fragment) {
 	for height := float32(0); ; {
 		s.free, _ = fl.floats.room(whole, fl.y, height)
 		line := s.breakLine(from)
-		if _, next := fl.floats.room(whole, fl.y, height); next != unlimited && whole.width() > 0 && line.width > s.free.width()+unit {
+		if _, next := fl.floats.room(whole, fl.y, height); next != unlimited && whole.width() > 0 && line.width > max(s.free.width(), 0)+unit {
 			fl.y, height = next, 0
 			continue
 		}
@@ -111,10 +111,12 @@ func (s *lineSetter) nextLine(from cursor) (lineRange, fragment) {
 }
 
 func (s *lineSetter) startOf(from cursor) pen {
-	if from != (cursor{}) {
-		return pen{}
-	}
-	return pen{x: s.indent(s.block.inner.width)}
+	_, cloned := s.clonedEdges(from.atom)
+	return pen{x: s.indentAt(from) + cloned}
+}
+
+func (s *lineSetter) indentAt(from cursor) float32 {
+	return s.indent(s.block.inner.width) * share(from == cursor{})
 }
 
 // breakLine returns the longest line from a place that fits, or else the shortest possible.
@@ -159,19 +161,34 @@ func (s *lineSetter) breakLine(from cursor) lineRange {
 // breakWord breaks inside an atom that overflows, if overflow-wrap allows it. pen is at its start.
 func (s *lineSetter) breakWord(from cursor, index int, pen pen) (lineRange, bool) {
 	a := &s.atoms[index]
-	it := &s.items[a.item]
-	if it.kind != textItem || it.font.style.NoWrap || it.font.style.OverflowWrap == css.OverflowWrapNormal || s.free != s.block.band() {
-		return lineRange{}, false
+	if s.free != s.block.band() {
+		return lineRange{}, false // there may be room below the floats
 	}
-	start := max(a.start, from.offset)
-	end := s.fitText(start, a.solidEnd, s.free.width()-pen.x)
-	if end == start && index > from.atom && s.items[s.atoms[index-1].item].kind != openItem {
-		return lineRange{from: from, to: cursor{atom: index}, width: pen.x}, true
+	start, breakable := max(a.start, from.offset), s.items[a.item].kind == textItem && s.items[a.item].wrapsWords()
+	end := start
+	if breakable {
+		end = s.fitText(start, a.solidEnd, s.free.width()-pen.x)
+	}
+	before := index
+	for before > from.atom && s.items[s.atoms[before-1].item].kind == openItem {
+		before--
+	}
+	if end == start && before > from.atom && (breakable || s.items[a.item].kind < breakItem && s.items[s.atoms[before-1].item].wrapsWords()) {
+		return lineRange{from: from, to: cursor{atom: before}, width: pen.x}, true
+	}
+	if !breakable {
+		return lineRange{}, false
 	}
 	for end < a.solidEnd && s.advances[end] == s.advances[start] {
 		end++ // a line takes one character at least
 	}
 	return lineRange{from: from, to: cursor{index, end}, width: pen.x + s.textWidth(start, end)}, end < a.solidEnd
+}
+
+// wrapsWords reports whether overflow-wrap applies in the box that an item is in.
+func (it *item) wrapsWords() bool {
+	s := it.box().style
+	return !s.NoWrap && s.OverflowWrap != css.OverflowWrapNormal
 }
 
 // fitText returns the end of the last cluster between from and to that fits in room.

@@ -57,11 +57,12 @@ type item struct {
 
 // inline is an inline element, an atomic inline, or the root that a block's lines have.
 type inline struct {
-	dom    *css.Node // nil for the root
-	style  *css.Style
-	font   *font
-	parent *inline
-	depth  int
+	dom                  *css.Node // nil for the root
+	style                *css.Style
+	font                 *font
+	parent               *inline
+	depth                int
+	startWidth, endWidth float32 // of the margin, border and padding
 	placement
 }
 

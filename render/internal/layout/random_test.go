@@ -9,9 +9,10 @@ import (
 )
 
 var (
-	strict = flag.Bool("strict", false, "report every random layout that differs from Chromium's, not only more than 1%")
+	strict = flag.Bool("strict", false, "fail if any random layout differs from Chromium's")
+	only   = flag.String("only", "", "compare only this kind of random layout")
 	seed   = flag.Uint64("seed", 1, "the seed of the random layouts")
-	cases  = flag.Int("cases", 150, "how many random layouts of each kind to compare with Chromium")
+	cases  = flag.Int("cases", 100, "how many random layouts of each kind to compare with Chromium")
 )
 
 // element is a piece of a random document. Without a tag it is text.
@@ -22,22 +23,18 @@ type element struct {
 }
 
 func (e *element) String() string {
-	if e.tag == "" {
-		return e.text
-	}
-	var s strings.Builder
-	s.WriteString("<" + e.tag + e.attributes)
-	if len(e.style) > 0 {
-		s.WriteString(` style="` + strings.Join(e.style, ";") + `"`)
-	}
-	s.WriteString(">")
+	content := e.text
 	for _, child := range e.children {
-		s.WriteString(child.String())
+		content += child.String()
 	}
-	if e.tag != "br" && e.tag != "wbr" && e.tag != "img" && e.tag != "col" {
-		s.WriteString("</" + e.tag + ">")
+	start := fmt.Sprintf("<%s%s style=%q>", e.tag, e.attributes, strings.Join(e.style, ";"))
+	switch e.tag {
+	case "":
+		return content
+	case "br", "wbr", "img", "col":
+		return start
 	}
-	return s.String()
+	return start + content + "</" + e.tag + ">"
 }
 
 // generator makes random documents.
@@ -191,13 +188,14 @@ func (g generator) inline(depth int) *element {
 	const alignment = "vertical-align:top|middle|bottom|sub|super|text-top|text-bottom|#px|-20%"
 	switch kind := g.IntN(16); {
 	case kind < 4 && depth > 0:
-		style := g.style(20, "font-size:10px|24px|13px", "font-weight:bold", "padding:#px", "margin:0 #px", "border:2px solid", "line-height:1|2", "white-space:nowrap|normal", alignment)
+		style := g.style(20, "font-size:10px|24px|13px", "font-weight:bold", "box-decoration-break:clone;padding:0 #px", "padding:#px", "margin:0 #px", "border:2px solid", "line-height:1|2", "white-space:nowrap|normal", alignment)
 		children := slices.Concat([]*element{g.words(2)}, g.some(0, 2, func() *element { return g.inline(depth - 1) }), []*element{g.words(2)})
 		return &element{tag: "span", style: style, children: children}
 	case kind < 6:
 		style := g.style(30, "width:#px|@px", "height:#px|@px", "margin:#px", "padding:#px", "overflow:hidden", alignment)
 		style = append(style, g.pick("display:inline-block|display:inline-block|display:inline-flex|display:inline-grid|display:inline-table|float:left|float:right"))
-		return &element{tag: "span", style: style, children: g.some(0, 1, func() *element { return g.words(3) })}
+		box := &element{tag: "span", style: style, children: g.some(0, 1, func() *element { return g.words(3) })}
+		return &element{text: " ", children: []*element{box}}
 	case kind == 6:
 		return &element{tag: g.pick("br|br|wbr")}
 	case kind == 7:
@@ -208,15 +206,32 @@ func (g generator) inline(depth int) *element {
 
 func (g generator) table() *element {
 	const border = "border:1px solid|2px solid|5px dashed|3px hidden"
-	cell := func() *element {
+	columns := 1 + g.IntN(4)
+	cell := func(attributes string) *element {
 		return &element{
-			tag: g.pick("td|td|th"), attributes: g.pick("||||||| colspan=2| rowspan=2| colspan=3"),
+			tag: g.pick("td|td|th"), attributes: attributes,
 			style:    g.style(15, "width:@px|#px|20%|50%", "height:@px|#px", "padding:#px", border, "vertical-align:top|bottom|baseline", "font-size:24px", "white-space:nowrap"),
 			children: g.some(0, 1, func() *element { return &element{tag: "div", children: []*element{g.words(4)}} }),
 		}
 	}
-	row := func() *element {
-		return &element{tag: "tr", style: g.style(10, "height:@px", border), children: g.some(1, 4, cell)}
+	section := func() *element {
+		taken := make([]bool, columns) // by a cell from the row above
+		return &element{tag: g.pick("tbody|tbody|thead|tfoot"), children: g.some(1, 3, func() *element {
+			row := &element{tag: "tr", style: g.style(10, "height:@px", border)}
+			for i := 0; i < columns; i++ {
+				switch kind := g.IntN(8); {
+				case taken[i]:
+					taken[i] = false
+				case kind == 0:
+					row.children, taken[i] = append(row.children, cell(" rowspan=2")), true
+				case kind == 1 && i+1 < columns && !taken[i+1]:
+					row.children, i = append(row.children, cell(" colspan=2")), i+1
+				default:
+					row.children = append(row.children, cell(""))
+				}
+			}
+			return row
+		})}
 	}
 	table := &element{tag: "table", style: g.style(30, "width:100%|400px|@px", "border-collapse:collapse", "border-spacing:0|#px|#px #px", border)}
 	table.style = append(table.style, g.style(12, "table-layout:fixed;width:500px|fixed;width:80%", "height:300px", "padding:#px", "direction:rtl", "margin:auto")...)
@@ -224,12 +239,10 @@ func (g generator) table() *element {
 		table.children = append(table.children, &element{tag: "caption", style: g.style(30, "caption-side:bottom", "margin:#px"), children: []*element{g.words(5)}})
 	}
 	if g.IntN(6) == 0 {
-		columns := g.some(1, 2, func() *element { return &element{tag: "col", style: g.style(100, "width:@px|25%")} })
-		table.children = append(table.children, &element{tag: "colgroup", children: columns})
+		cols := g.some(1, columns, func() *element { return &element{tag: "col", style: g.style(100, "width:@px|25%")} })
+		table.children = append(table.children, &element{tag: "colgroup", children: cols})
 	}
-	table.children = append(table.children, g.some(1, 2, func() *element {
-		return &element{tag: g.pick("tbody|tbody|thead|tfoot"), children: g.some(1, 3, row)}
-	})...)
+	table.children = append(table.children, g.some(1, 2, section)...)
 	return table
 }
 

@@ -216,7 +216,7 @@ func (s *sizer) usedWidth() float32 {
 	fromRatio := s.ratioGivesWidth()
 	switch {
 	case width != indefinite:
-		fromRatio = fromRatio && followsContent(s.style.Width)
+		fromRatio = fromRatio && (followsContent(s.style.Width) || s.outOfFlow())
 	case s.sp.width == indefinite:
 		width = s.preferredWidths().min
 	case s.sp.fitWidth == stretch, s.sp.fitWidth == stretchWeakly && !fromRatio:
@@ -229,10 +229,17 @@ func (s *sizer) usedWidth() float32 {
 
 // ratioGivesWidth reports whether there is an aspect ratio and a height to apply it to.
 func (s *sizer) ratioGivesWidth() bool {
-	if s.ratio() == 0 || s.style.Height.IsAuto() && s.sp.fitHeight < stretch && !(s.outOfFlow() && s.sp.fitWidth == shrink) {
-		return false
+	// A weak stretch counts only where the width does not stretch too.
+	stretches := s.sp.fitHeight >= stretch || s.outOfFlow() && s.sp.fitWidth == shrink
+	return s.ratio() != 0 && (stretches || !s.style.Height.IsAuto()) && s.definiteHeight() != indefinite
+}
+
+// definiteHeight returns the height if it is known before the width, or else indefinite.
+func (s *sizer) definiteHeight() float32 {
+	if h := s.heights(indefinite); !h.provisional {
+		return h.height
 	}
-	return s.heights(indefinite).height != indefinite
+	return indefinite
 }
 
 // ownWidthLimits resolves min-width and max-width.

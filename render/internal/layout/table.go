@@ -23,13 +23,15 @@ type tableLayout struct {
 // layoutTable lays out a table with its captions.
 func layoutTable(n *node, f frame) contents {
 	t := tableLayout{tableGrid: n.table, table: n, frame: f}
-	t.gapX, t.gapY = spacing(n.style)
+	if t.count > 0 {
+		t.gapX, t.gapY = spacing(n.style)
+	}
 	t.sizeColumns()
 	t.sizeRows()
 	c := contents{table: &Table{Collapsed: t.borders != nil}}
 	c.table.Above = t.addCaptions(&c, 0, false)
 
-	left := f.edges.Left + t.gapX*share(t.count > 0)
+	left := f.edges.Left + t.gapX
 	y := c.table.Above + f.edges.Top + t.gapY*share(len(t.rows) > 0)
 	top, columnsAt := y, len(c.children)
 	t.tops = make([]float32, len(t.rows))

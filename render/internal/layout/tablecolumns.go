@@ -88,7 +88,7 @@ func (t *tableGrid) measureColumns(table *css.Style) []column {
 			first := &t.columns[c.columns.from]
 			switch first.exists = true; {
 			case fixedTable && r > 0:
-			case c.columns.size() > 1:
+			case c.wide:
 				spanning = append(spanning, c)
 			case !fixedTable || !first.fixed && first.percent == 0:
 				first.include(c.wants(fixedTable))

@@ -37,6 +37,7 @@ type cell struct {
 	*node
 	columns span
 	rowSpan int
+	wide    bool // it asked for several columns, even if there is only one
 }
 
 // columnBox is a <col> or a <colgroup>.
@@ -179,7 +180,8 @@ func (t *tableGrid) addSection(group *node, table *css.Style) {
 			for column < len(takenUntil) && takenUntil[column] > row.row {
 				column++
 			}
-			c := cell{n, spanFrom(column, n.spanOf("colspan")), n.spanOf("rowspan")}
+			count := n.spanOf("colspan")
+			c := cell{n, spanFrom(column, count), n.spanOf("rowspan"), count > 1}
 			if c.rowSpan == 0 || c.rowSpan > rows.to-row.row {
 				c.rowSpan = rows.to - row.row
 			}
