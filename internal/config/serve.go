@@ -86,6 +86,10 @@ type Schedule struct {
 	Task        string `json:"task"`
 	Manifest    string `json:"manifest"`
 	Concurrency Number `json:"concurrency"`
+
+	Verify        string `json:"verify"`
+	MaxSteps      Number `json:"maxSteps"`
+	TaskTimeoutMs Number `json:"taskTimeoutMs"`
 	Job
 }
 

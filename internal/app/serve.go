@@ -1,0 +1,122 @@
+package app
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"autoclaw/agent"
+	"autoclaw/internal/config"
+	"autoclaw/internal/hooks"
+	"autoclaw/sandbox"
+)
+
+// ModelName returns the name of the model that answers for a role.
+func (a *App) ModelName(role string) string {
+	e, _ := a.models.endpoint("", a.Config.Agents[role].Model) // Check reports a broken endpoint.
+	return e.Model
+}
+
+// Redacted returns err with no secret in its text.
+func (a *App) Redacted(err error) error { return a.redacted(err) }
+
+// ShortcutCall checks a shortcut's tool and arguments, and returns its call.
+func (a *App) ShortcutCall(shortcut config.Shortcut) (agent.Call, error) {
+	call := agent.Call{Name: fullName(shortcut.Tool), Args: cmp.Or(string(bytes.TrimSpace(shortcut.Args)), "{}")}
+	if call.Name == "" || call.Args[0] != '{' {
+		return call, errors.New(`a shortcut needs "tool", and "args" as an object`)
+	}
+	tools, err := a.Tools("", []string{call.Name})
+	if err != nil {
+		return call, err
+	}
+	if i := slices.Index(toolNames(tools), call.Name); i >= 0 {
+		_, err = tools[i].Bind([]byte(call.Args))
+	} else if !strings.HasPrefix(call.Name, "mcp__") { // Its server may be down just now.
+		err = fmt.Errorf("the tool %q is not offered in this run", call.Name)
+	}
+	return call, err
+}
+
+// Shortcut returns an agent.RunFunc that makes one call and answers with its
+// result. A script stands in for the model, so the policy, the hooks and the
+// journal treat the call as any other. The task's journal must be its own.
+func (a *App) Shortcut(call agent.Call) agent.RunFunc {
+	script := func(_ context.Context, req *agent.Request) (agent.Reply, error) {
+		reply := agent.Reply{Finish: agent.FinishStop}
+		i := slices.IndexFunc(req.Messages, func(m agent.Message) bool { return m.Role == agent.RoleTool })
+		switch {
+		case i < 0:
+			reply.Message.Calls = []agent.Call{call}
+		case req.Messages[i].Failed:
+			return reply, errors.New(req.Messages[i].Text)
+		default:
+			reply.Message.Text = cmp.Or(strings.TrimSpace(req.Messages[i].Text), "Done.")
+		}
+		return reply, nil
+	}
+	return func(ctx context.Context, task agent.Task) agent.Result {
+		tools, err := a.Tools("", a.Config.Agents[task.Role].Tools)
+		if err != nil {
+			return agent.Abort(ctx, task, err)
+		}
+		scripted := &agent.Agent{
+			Model: agent.ModelFunc(script), Provider: "shortcut", Sandbox: a.Sandbox, Tools: tools,
+			Hooks: hooks.New(a.Config.Hooks), Limits: agent.Limits{TimeoutMs: int64(a.Config.TaskTimeoutMs)},
+		}
+		result := scripted.Run(ctx, task)
+		result.Usage = agent.Usage{} // It is only an estimate, of tokens that nobody was sent.
+		return result
+	}
+}
+
+// Rendered yields the path and content of each picture or PDF that a call made.
+// They are read as a task would read them, so no closed file can leave this way.
+func (a *App) Rendered(result agent.ToolResult) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		if !slices.Contains([]string{"render_image", "render_pdf", "take_screenshot", "generate_image"}, result.Tool) {
+			return
+		}
+		box, err := a.Sandbox.Open(sandbox.Scope{})
+		if err != nil {
+			return
+		}
+		defer box.Close()
+		for _, declared := range result.Wrote {
+			for _, path := range filesMade(box, box.Abs(declared), result.Text) {
+				if data, err := box.ReadFile(path); err == nil && !yield(path, data) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// filesMade returns the declared path if it is a file. Where it is a folder or
+// a template, the files are those there which the tool's answer names.
+func filesMade(box *sandbox.Handle, declared, answer string) (paths []string) {
+	dir := declared
+	if info, err := box.Stat(declared); err != nil {
+		dir = filepath.Dir(declared)
+	} else if !info.IsDir() {
+		return []string{declared}
+	}
+	var named []string
+	for word := range strings.FieldsSeq(answer) {
+		named = append(named, filepath.Base(strings.Trim(word, `.,;:()"`)))
+	}
+	entries, _ := box.ReadDir(dir) // A folder that cannot be read has nothing to send.
+	for _, entry := range entries {
+		pictured := slices.Contains([]string{".png", ".jpg", ".jpeg", ".webp", ".gif", ".svg", ".pdf"}, strings.ToLower(filepath.Ext(entry.Name())))
+		if pictured && slices.Contains(named, entry.Name()) {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}

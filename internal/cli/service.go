@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"autoclaw/internal/config"
+	"autoclaw/internal/hint"
+	"autoclaw/internal/serve/service"
+	"autoclaw/providers"
+)
+
+func serviceCommand() *cli.Command {
+	return &cli.Command{
+		Name: "service", Usage: "have systemd or launchd keep `autoclaw serve` running",
+		Subcommands: []*cli.Command{
+			{
+				Name: "install", Usage: "write the user's service, which serves this folder with these flags",
+				Flags:  append(serveFlags(), boolFlag("print", "show the service, and write nothing")),
+				Action: installService,
+			},
+			{Name: "uninstall", Usage: "remove the service; conversations and settings stay", Action: uninstallService},
+		},
+	}
+}
+
+func serviceManager() (*service.Manager, error) {
+	home, _ := os.UserHomeDir() // For says what to do without one.
+	return service.For(runtime.GOOS, home, os.Getenv("XDG_CONFIG_HOME"))
+}
+
+func installService(c *cli.Context) error {
+	con := consoleOf(c)
+	manager, err := serviceManager()
+	if err != nil {
+		return err
+	}
+	cfg, err := loadConfig(c)
+	if err != nil {
+		return err
+	}
+	args, err := serveArguments(c)
+	if err != nil {
+		return err
+	}
+	// A short value, such as a local server's "none", is no secret and can be part of any path.
+	if slices.ContainsFunc(cfg.Secrets(), func(secret string) bool {
+		return len(secret) >= 12 && strings.Contains(strings.Join(args, " "), secret)
+	}) {
+		return hint.Wrap(errors.New("a flag holds a secret, and anyone can read a service's command"), "keep it in %s", cfg.Global(".env"))
+	}
+	definition, err := manager.Define(service.Command{Args: args, Dir: cfg.Dir, Path: os.Getenv("PATH")})
+	if err != nil {
+		return err
+	}
+	if names := shellSettings(cfg); len(names) > 0 {
+		con.warn(fmt.Sprintf("the service will not have this shell's %s; put what it needs in %s", strings.Join(names, ", "), cfg.Global(".env")))
+	}
+	if c.Bool("print") {
+		con.stdout.raw(definition)
+		return nil
+	}
+	if err := manager.Install(definition); err != nil {
+		return err
+	}
+	con.stdout.println("Wrote " + manager.File + ". Start it with:\n  " + manager.Start)
+	return nil
+}
+
+// serveArguments returns the command line that runs serve with the flags given here.
+func serveArguments(c *cli.Context) ([]string, error) {
+	if _, err := runOptions(c); err != nil {
+		return nil, err
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	args := []string{program, "serve"}
+	for _, flag := range serveFlags() {
+		name := flag.Names()[0]
+		if !c.IsSet(name) || name == "cwd" {
+			continue
+		}
+		values := []string{fmt.Sprint(c.Value(name))}
+		if _, repeated := flag.(*cli.StringSliceFlag); repeated {
+			values = c.StringSlice(name)
+		}
+		// The service starts in another folder if -C is given.
+		if slices.Contains([]string{"add-dir", "allow-read", "output-schema", "record", "replay"}, name) {
+			if values, err = absolute(values); err != nil {
+				return nil, err
+			}
+		}
+		for _, value := range values {
+			if takesValue(flag) {
+				args = append(args, "--"+name+"="+value)
+			} else if c.Bool(name) {
+				args = append(args, "--"+name)
+			}
+		}
+	}
+	return args, nil
+}
+
+// shellSettings lists the variables that settings now take from the environment.
+func shellSettings(cfg *config.Config) (names []string) {
+	for _, field := range config.Fields() {
+		if origin := cfg.Origin(field.Key); origin != "" && os.Getenv(origin) != "" {
+			names = append(names, origin)
+		}
+	}
+	for _, preset := range providers.Presets() {
+		if os.Getenv(preset.KeyVar) != "" && !slices.Contains(names, preset.KeyVar) {
+			names = append(names, preset.KeyVar)
+		}
+	}
+	return names
+}
+
+func uninstallService(c *cli.Context) error {
+	manager, err := serviceManager()
+	if err != nil {
+		return err
+	}
+	existed, err := manager.Uninstall()
+	if existed {
+		consoleOf(c).stdout.println("Removed " + manager.File + ". If it is running, stop it with:\n  " + manager.Stop)
+	} else if err == nil {
+		consoleOf(c).stdout.println("No service is installed at " + manager.File + ".")
+	}
+	return err
+}

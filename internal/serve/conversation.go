@@ -1,0 +1,175 @@
+package serve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+)
+
+// conversation is a ledger in use. It is in memory only while something holds it.
+type conversation struct {
+	*Server
+	address address
+	dir     string
+	// link is nil where answers go nowhere but the log.
+	link *link
+	// holders is guarded by the server's mutex.
+	holders int
+
+	mu     sync.Mutex
+	ledger ledger
+	// broken is set once the ledger in memory is ahead of its file.
+	broken           error
+	working, sending bool
+	turn             *turn
+}
+
+// hold returns the conversation at an address, which the caller must release.
+func (s *Server) hold(at address) (*conversation, error) {
+	s.holding.Lock()
+	defer s.holding.Unlock()
+	c := s.held[at]
+	if c == nil {
+		c = &conversation{Server: s, address: at, dir: filepath.Join(s.root, "conversations", at.folder()), link: s.links[at.Kind]}
+		var err error
+		if c.ledger, err = readLedger(c.dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		c.ledger.Address = at
+		s.held[at] = c
+	}
+	c.holders++
+	return c, nil
+}
+
+func (c *conversation) release() {
+	c.holding.Lock()
+	defer c.holding.Unlock()
+	if c.holders--; c.holders == 0 {
+		delete(c.held, c.address)
+	}
+}
+
+// change is conversation.update for any address.
+func (s *Server) change(ctx context.Context, at address, edit func(*conversation)) error {
+	c, err := s.hold(at)
+	if err != nil {
+		s.stop(err)
+		return err
+	}
+	defer c.release()
+	return c.update(ctx, func() { edit(c) })
+}
+
+// update calls edit with the conversation locked, saves the ledger and sets
+// going whatever it now holds. A ledger that cannot be saved stops the server,
+// which could otherwise keep none of its promises.
+func (c *conversation) update(ctx context.Context, edit func()) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.broken != nil {
+		return c.broken
+	}
+	edit()
+	if err := c.ledger.write(c.dir); err != nil {
+		c.broken = fmt.Errorf("save the conversation %s: %w", c.address, err)
+		c.stop(c.broken)
+		return c.broken
+	}
+	if ctx.Err() == nil {
+		c.keepGoing(ctx, &c.working, func() bool { return len(c.ledger.Queue) > 0 }, c.takeTurn)
+		c.keepGoing(ctx, &c.sending, func() bool { return len(c.ledger.Outbox) > 0 }, c.sendFirst)
+	}
+	return nil
+}
+
+// keepGoing makes sure that one goroutine calls step for as long as there is
+// more. The conversation is locked for the call itself and for each of more.
+func (c *conversation) keepGoing(ctx context.Context, active *bool, more func() bool, step func(context.Context)) {
+	if *active || !more() {
+		return
+	}
+	*active = true
+	c.holding.Lock()
+	c.holders++
+	c.holding.Unlock()
+	c.running.Go(func() {
+		defer c.release()
+		for {
+			c.mu.Lock()
+			again := more() && ctx.Err() == nil
+			*active = again
+			c.mu.Unlock()
+			if !again {
+				return
+			}
+			step(ctx)
+		}
+	})
+}
+
+// resume picks up what the last process left unfinished.
+func (s *Server) resume(ctx context.Context) error {
+	dir := filepath.Join(s.root, "conversations")
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	var unfinished []address
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		l, err := readLedger(filepath.Join(dir, entry.Name()))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		kind := l.Address.Kind
+		if served := s.links[kind] != nil || kind == kindMain || kind == kindJob; served && len(l.Queue)+len(l.Outbox) > 0 {
+			unfinished = append(unfinished, l.Address)
+		}
+	}
+	// All are put right before any starts, since a job can deliver to another.
+	paused, pause := context.WithCancel(ctx)
+	pause()
+	for _, at := range unfinished {
+		if err := s.change(paused, at, func(c *conversation) { c.dropStale(ctx) }); err != nil {
+			return err
+		}
+	}
+	for _, at := range unfinished {
+		if err := s.change(ctx, at, func(*conversation) {}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropStale removes what a restart, or new settings, have made wrong to do.
+func (c *conversation) dropStale(ctx context.Context) {
+	l := &c.ledger
+	l.Queue = slices.DeleteFunc(l.Queue, func(w work) bool {
+		j := c.job(w.Job)
+		stale := w.Job == "" && !c.link.allows(w.From) || w.Job != "" && (j == nil || j.home != c.address)
+		if stale {
+			c.notice(ctx, c.address.String(), "unfinished work was dropped, since its sender or its schedule is no longer in the settings")
+		}
+		return stale
+	})
+	l.Outbox = slices.DeleteFunc(l.Outbox, func(p parcel) bool { return p.Transient })
+	if len(l.Outbox) > 0 && l.Outbox[0].Sending && c.link.isChat() && !c.link.traits.Deduplicates {
+		// Sending it again could answer twice, and dropping it could lose the answer.
+		first := &l.Outbox[0]
+		text := "I was restarted while sending. If my answer is missing, write %repeat."
+		if first.File != "" {
+			text = "I was restarted while sending " + first.File + ". If it is missing, ask for it again."
+		}
+		*first = parcel{Key: first.Key, Made: time.Now(), Text: text}
+	}
+}

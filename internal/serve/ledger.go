@@ -1,0 +1,141 @@
+package serve
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/natefinch/atomic"
+
+	"autoclaw/internal/hint"
+	"autoclaw/internal/serve/channel"
+)
+
+const (
+	ledgerFile    = "ledger.json"
+	ledgerVersion = 1
+	// maxSeen is well above what a platform delivers before it wants an acknowledgement.
+	maxSeen = 256
+)
+
+// address names a conversation: a chat, a webhook or mailbox, a job's own, or the main one.
+type address struct {
+	Kind string `json:"kind"`
+	Name string `json:"name,omitempty"`
+}
+
+// The kinds of address that are no chat platform.
+const (
+	kindMain    = "main"
+	kindJob     = "job"
+	kindWebhook = "webhook"
+	kindMail    = "mail"
+)
+
+func (a address) String() string { return strings.TrimSuffix(a.Kind+":"+a.Name, ":") }
+
+// folder is a name that is safe on every file system, whatever the chat is called.
+func (a address) folder() string { return a.Kind + "-" + digest(a.Name) }
+
+func digest(parts ...string) string {
+	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
+}
+
+// ledger is all that a conversation keeps beside its session and its memory.
+type ledger struct {
+	Version int     `json:"v"`
+	Address address `json:"address"`
+	// Queue has the work that is not finished. The first may have begun.
+	Queue  []work   `json:"queue,omitempty"`
+	Outbox []parcel `json:"outbox,omitempty"`
+	// Seen has the ids of the latest messages and deliveries.
+	Seen []string `json:"seen,omitempty"`
+	// Ran has the time of each job's last run.
+	Ran map[string]time.Time `json:"ran,omitempty"`
+
+	// Fresh is when the context last began anew. Compact asks for a summary.
+	Fresh    time.Time `json:"fresh,omitzero"`
+	Compact  bool      `json:"compact,omitempty"`
+	Verbose  bool      `json:"verbose,omitempty"`
+	Thinking bool      `json:"thinking,omitempty"`
+	// Answer is the last one, and Tokens what all turns have used.
+	Answer string `json:"answer,omitempty"`
+	Tokens int    `json:"tokens,omitempty"`
+}
+
+// work is a person's message, or one run of a job.
+type work struct {
+	ID    string         `json:"id"`
+	Text  string         `json:"text,omitempty"`
+	From  channel.Person `json:"from,omitzero"`
+	Group bool           `json:"group,omitempty"`
+	Job   string         `json:"job,omitempty"`
+	// Begun is set once a manifest's results are this run's.
+	Begun bool `json:"begun,omitempty"`
+	// Files are the paths of what the turn has rendered so far.
+	Files []string `json:"files,omitempty"`
+}
+
+// parcel is one message to send.
+type parcel struct {
+	Key     string    `json:"key"`
+	Made    time.Time `json:"made"`
+	Subject string    `json:"subject,omitempty"`
+	Text    string    `json:"text,omitempty"`
+	// File is the name of an attachment, which is kept under Key.
+	File string `json:"file,omitempty"`
+	// Transient marks what means nothing after a restart, such as a question.
+	Transient bool `json:"transient,omitempty"`
+	// Sending is set while the platform may have it and has not said so.
+	Sending bool `json:"sending,omitempty"`
+}
+
+// see notes an id, and reports whether it is new.
+func (l *ledger) see(id string) bool {
+	if slices.Contains(l.Seen, id) {
+		return false
+	}
+	l.Seen = append(l.Seen[max(len(l.Seen)-maxSeen+1, 0):], id)
+	return true
+}
+
+// isFirst reports whether w is still at the head of the queue, which %stop can change.
+func (l *ledger) isFirst(w work) bool { return len(l.Queue) > 0 && l.Queue[0].ID == w.ID }
+
+func readLedger(dir string) (l ledger, err error) {
+	path := filepath.Join(dir, ledgerFile)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return l, err
+	}
+	err = json.Unmarshal(data, &l)
+	switch {
+	case l.Version > ledgerVersion:
+		return l, hint.Wrap(fmt.Errorf("%s was written by a later autoclaw (format %d)", path, l.Version), "upgrade autoclaw")
+	case err != nil:
+		return l, hint.Wrap(fmt.Errorf("%s: %w", path, err), "remove the file; the conversation's history and memory stay")
+	}
+	return l, nil
+}
+
+func (l *ledger) write(dir string) error {
+	l.Version = ledgerVersion
+	data, err := json.Marshal(l)
+	if err != nil {
+		return err
+	}
+	return writeFile(filepath.Join(dir, ledgerFile), data)
+}
+
+func writeFile(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return atomic.WriteFile(path, bytes.NewReader(data))
+}

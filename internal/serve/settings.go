@@ -1,0 +1,187 @@
+package serve
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/mail"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"autoclaw/agent"
+	"autoclaw/batch"
+	"autoclaw/internal/config"
+	"autoclaw/internal/hint"
+)
+
+const defaultHeartbeat = "30m"
+
+// Protected lists the files of scheduled manifests, which tasks must not change.
+func Protected(cfg *config.Config) (paths []string) {
+	for _, entry := range cfg.Schedules {
+		if entry.Manifest != "" {
+			manifest := cfg.Path(entry.Manifest)
+			paths = append(append(paths, manifest), batch.Files(batch.DefaultResults(manifest))...)
+		}
+	}
+	return paths
+}
+
+// readSettings checks everything that can be checked before the first task.
+func (s *Server) readSettings() error {
+	cfg := s.app.Config
+	if err := s.addWorkspaceJobs(); err != nil {
+		return placed(cmp.Or(cfg.Origin("heartbeat"), "heartbeat"), err)
+	}
+	for i, entry := range cfg.Schedules {
+		entry.Name = cmp.Or(strings.TrimSpace(entry.Name), fmt.Sprintf("schedule-%d", i+1))
+		if err := s.addSchedule(entry); err != nil {
+			return placed(fmt.Sprintf("%s: %q", cfg.Origin("schedules"), entry.Name), err)
+		}
+	}
+	for text, shortcut := range cfg.Shortcuts {
+		if err := s.addShortcut(text, shortcut); err != nil {
+			return placed(fmt.Sprintf("%s: %q", cfg.Origin("shortcuts"), text), err)
+		}
+	}
+	return placed(cfg.Origin("conversations"), s.readRotation(cfg.Conversations))
+}
+
+func (s *Server) readRotation(settings config.Conversations) error {
+	zone, err := loadZone(settings.Timezone)
+	if err != nil || settings.RotateAt == "" {
+		return err
+	}
+	daily, _, err := parseTimeOfDay(settings.RotateAt, zone)
+	s.rotation = &daily
+	return err
+}
+
+func (s *Server) addShortcut(text string, shortcut config.Shortcut) error {
+	if name, _ := parseCommand(text); name != "" || phrase(text) == "" {
+		return errors.New("a shortcut needs a phrase that does not start with %")
+	}
+	if _, taken := s.shortcuts[phrase(text)]; taken {
+		return errors.New("another shortcut differs only in letter case or punctuation")
+	}
+	call, err := s.app.ShortcutCall(shortcut)
+	s.shortcuts[phrase(text)] = call
+	return err
+}
+
+// addWorkspaceJobs adds BOOT.md and HEARTBEAT.md, which share the heartbeat's settings.
+func (s *Server) addWorkspaceJobs() error {
+	settings := cmp.Or(s.app.Config.Heartbeat, &config.Heartbeat{})
+	workspace := s.app.Workspace(settings.Agent)
+	boot := &job{name: "boot", file: filepath.Join(workspace, "BOOT.md")}
+	if _, err := os.Stat(boot.file); err == nil {
+		shared := settings.Job
+		shared.Provider, shared.Model = "", ""
+		if err := s.addJob(boot, shared); err != nil {
+			return err
+		}
+	}
+	beat := &job{name: "heartbeat", file: filepath.Join(workspace, "HEARTBEAT.md"), when: cmp.Or(settings.Every, defaultHeartbeat)}
+	if _, err := os.Stat(beat.file); err != nil && s.app.Config.Heartbeat == nil {
+		return nil
+	} else if err != nil {
+		s.warnings = append(s.warnings, "the heartbeat does nothing until you write "+beat.file)
+	}
+	zone, err := loadZone(settings.Timezone)
+	if err != nil {
+		return err
+	}
+	var times interval
+	if times.every, err = parseInterval(beat.when); err != nil {
+		return err
+	}
+	if times.hours, err = parseHours(settings.ActiveHours, zone); err != nil {
+		return err
+	}
+	beat.times = times
+	return s.addJob(beat, settings.Job)
+}
+
+func (s *Server) addSchedule(entry config.Schedule) error {
+	j := &job{name: entry.Name, when: entry.Schedule, concurrency: int(entry.Concurrency)}
+	j.task = agent.Task{
+		Text: strings.TrimSpace(entry.Task), Verify: entry.Verify,
+		Limits: agent.Limits{MaxSteps: int(entry.MaxSteps), TimeoutMs: int64(entry.TaskTimeoutMs)},
+	}
+	switch {
+	case s.job(j.name) != nil:
+		return hint.Wrap(errors.New("that name is taken"), "give each schedule a name of its own, other than boot and heartbeat")
+	case (j.task.Text == "") == (entry.Manifest == ""):
+		return errors.New(`a schedule needs either "task" or "manifest"`)
+	case entry.Manifest != "":
+		j.manifest, entry.Isolated = s.app.Config.Path(entry.Manifest), true
+	}
+	zone, err := loadZone(entry.Timezone)
+	if err != nil {
+		return err
+	}
+	if j.times, err = parseTimetable(entry.Schedule, zone); err != nil {
+		return err
+	}
+	return s.addJob(j, entry.Job)
+}
+
+func (s *Server) addJob(j *job, settings config.Job) (err error) {
+	j.task.Role, j.task.Provider, j.task.Model = settings.Agent, settings.Provider, settings.Model
+	if j.deliver, err = s.targets(settings.Deliver); err != nil {
+		return err
+	}
+	if j.onFailure, err = s.targets(settings.OnFailure); err != nil {
+		return err
+	}
+	// In the chat's own conversation, a person can ask about what the job said.
+	j.home = address{Kind: kindMain}
+	if settings.Isolated {
+		j.home = address{kindJob, j.name}
+	} else if i := slices.IndexFunc(j.deliver, func(at address) bool { return s.links[at.Kind].isChat() }); i >= 0 {
+		j.home = j.deliver[i]
+	}
+	s.jobs = append(s.jobs, j)
+	if j.manifest != "" {
+		_, err = s.readManifest(j)
+		return err
+	}
+	return s.app.Check(j.task)
+}
+
+func (s *Server) targets(texts []string) (targets []address, err error) {
+	for _, text := range texts {
+		target, err := s.target(text)
+		if err != nil {
+			return nil, fmt.Errorf("cannot deliver to %q: %w", text, err)
+		}
+		targets = append(targets, target)
+	}
+	return targets, nil
+}
+
+// target reads PLATFORM:CHAT, PLATFORM, webhook:NAME or mail:ADDRESS.
+func (s *Server) target(text string) (address, error) {
+	kind, name, _ := strings.Cut(text, ":")
+	at := address{strings.ToLower(strings.TrimSpace(kind)), strings.TrimSpace(name)}
+	switch l := s.links[at.Kind]; {
+	case at.Kind == kindWebhook:
+		return at, s.app.CheckNotify(at.Name)
+	case at.Kind == kindMail:
+		if s.app.Config.SMTPHost == "" {
+			return at, hint.Wrap(errors.New("no mail server is configured"), "set smtpHost, smtpUser and smtpPass")
+		}
+		_, err := mail.ParseAddressList(at.Name)
+		return at, err
+	case l == nil:
+		return at, hint.Wrap(errors.New("no such channel is configured"), "write telegram:CHAT (or slack, discord, matrix), webhook:feishu or mail:ADDRESS")
+	case at.Name == "":
+		// Only a Matrix id has both an @ and a colon.
+		if at.Name = l.settings.Allow[0]; at.Name[0] == '@' && !strings.Contains(at.Name, ":") {
+			return at, hint.Wrap(errors.New("a bot cannot write first to a user name"), "give the chat's id, which %%status shows")
+		}
+	}
+	return at, nil
+}

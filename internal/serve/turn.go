@@ -1,0 +1,177 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"autoclaw/agent"
+	"autoclaw/internal/hint"
+	"autoclaw/internal/session"
+	"autoclaw/sandbox"
+)
+
+// turn is the work that a conversation is doing now.
+type turn struct {
+	*conversation
+	work   work
+	began  time.Time
+	cancel context.CancelCauseFunc
+	// serving is the server's context, which %stop does not end.
+	serving context.Context
+	// asking lets subagents put one question at a time.
+	asking chan struct{}
+	// renewed is set once the context has been cleared or summarised.
+	renewed bool
+
+	// The conversation's mutex guards what follows.
+	step      int
+	question  *question
+	subagents []subagent
+	reasoning strings.Builder
+}
+
+// takeTurn does the first work of the queue, and posts its outcome.
+func (c *conversation) takeTurn(serving context.Context) {
+	ctx, cancel := context.WithCancelCause(serving)
+	defer cancel(nil)
+	t := &turn{conversation: c, began: time.Now(), cancel: cancel, serving: serving, asking: make(chan struct{}, 1)}
+	c.mu.Lock()
+	if len(c.ledger.Queue) == 0 {
+		c.mu.Unlock()
+		return
+	}
+	t.work, c.turn = c.ledger.Queue[0], t
+	c.mu.Unlock()
+
+	ctx = agent.WithEvents(ctx, t.observe)
+	if c.link.isChat() && c.app.Options.Approval != sandbox.ApproveAll {
+		ctx = agent.WithApprover(ctx, t.approve)
+	}
+	result := t.run(ctx)
+	if serving.Err() != nil && result.Status != agent.Completed {
+		return // The next process goes on with it.
+	}
+	if t.finish(result) == nil {
+		_ = os.RemoveAll(filepath.Join(c.dir, "turns")) // What is left is tried again after the next turn.
+	}
+}
+
+// scratch returns a path that lasts until the turn is finished.
+func (t *turn) scratch(name string) string {
+	return filepath.Join(t.dir, "turns", digest(t.work.ID), name)
+}
+
+func (t *turn) run(ctx context.Context) agent.Result {
+	task := agent.Task{ID: t.address.String(), Turn: t.work.ID, Text: t.work.Text}
+	if t.link.isChat() {
+		task.Role = t.link.settings.Agent
+	}
+	if j := t.job(t.work.Job); j != nil {
+		return t.runJob(ctx, j, task)
+	}
+	switch name, _ := parseCommand(task.Text); name {
+	case commandClear:
+		return inSession(ctx, filepath.Join(t.dir, "session"), task, func(_ context.Context, s *session.Session) agent.Result {
+			if err := s.Clear(); err != nil {
+				return agent.Abort(ctx, task, err)
+			}
+			t.renewed = true
+			return agent.Result{Status: agent.Completed, Message: "The history is cleared."}
+		})
+	case commandCompact:
+		_ = t.update(t.serving, func() { t.ledger.Compact = true }) // finish fails likewise.
+		return agent.Result{Status: agent.Completed, Message: "I will go on from a summary, starting with your next message."}
+	}
+	if call, ok := t.shortcuts[phrase(task.Text)]; ok {
+		return t.alone(ctx, task, t.app.Shortcut(call))
+	}
+	if t.work.Group {
+		task.Text = cmp.Or(t.work.From.Handle, t.work.From.ID) + " wrote: " + task.Text
+	}
+	return t.converse(ctx, task)
+}
+
+// converse runs task as the next turn of the conversation's session.
+func (t *turn) converse(ctx context.Context, task agent.Task) agent.Result {
+	t.mu.Lock()
+	fresh := t.ledger.Fresh
+	task.Summarise = t.ledger.Compact || t.rotation != nil && !fresh.IsZero() && !t.rotation.after(fresh).After(t.began)
+	t.mu.Unlock()
+	return inSession(ctx, filepath.Join(t.dir, "session"), task, func(ctx context.Context, _ *session.Session) agent.Result {
+		result := t.app.Conversation(t.dir)(ctx, task)
+		t.renewed = fresh.IsZero() || task.Summarise && result.Status == agent.Completed
+		return result
+	})
+}
+
+// alone runs task with a journal of its own, so that it sees no history and leaves none.
+func (t *turn) alone(ctx context.Context, task agent.Task, run agent.RunFunc) agent.Result {
+	return inSession(ctx, t.scratch("session"), task, func(ctx context.Context, _ *session.Session) agent.Result { return run(ctx, task) })
+}
+
+func inSession(ctx context.Context, dir string, task agent.Task, use func(context.Context, *session.Session) agent.Result) agent.Result {
+	s, err := session.Open(dir)
+	if err != nil {
+		return agent.Abort(ctx, task, err)
+	}
+	defer s.Close()
+	return use(agent.WithJournal(ctx, s), s)
+}
+
+// finish takes the work off the queue and posts its outcome, unless it was stopped.
+func (t *turn) finish(result agent.Result) error {
+	t.mu.Lock()
+	stopped := !t.ledger.isFirst(t.work)
+	outcome := letter{id: t.work.ID, text: describe(result), answer: true}
+	if !stopped {
+		outcome.files = t.renderedFiles()
+	}
+	t.mu.Unlock()
+	if j := t.job(t.work.Job); j != nil && !stopped {
+		// A restart in between delivers nothing twice, since each address has seen the id.
+		if err := t.report(j, result, outcome); err != nil {
+			return err
+		}
+	}
+	return t.update(t.serving, func() {
+		l := &t.ledger
+		t.turn = nil
+		l.Tokens += result.Usage.TotalTokens
+		if t.renewed {
+			l.Fresh, l.Compact = t.began, false
+		}
+		if l.isFirst(t.work) {
+			l.Queue = slices.Delete(l.Queue, 0, 1)
+			if t.work.Job == "" {
+				t.post(outcome)
+			}
+		}
+	})
+}
+
+// describe writes a result for a person, and never lets a failure read as a success.
+func describe(result agent.Result) string {
+	if result.Status == agent.Completed {
+		return cmp.Or(string(result.Output), result.Message)
+	}
+	text := fmt.Sprintf("Not completed (%s): %s", result.Status, result.Error)
+	if result.Status == agent.Blocked || result.Status == agent.Unverified {
+		text += "\n\n" + result.Message
+	}
+	return text
+}
+
+// placed puts the setting that is at fault before err, and gives it a remedy.
+func placed(place string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return hint.Wrap(errors.New(place+": "+err.Error()), "%s", cmp.Or(hint.Of(err), "docs/serve.md describes the settings"))
+}

@@ -1,0 +1,188 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"autoclaw/agent"
+)
+
+const (
+	defaultApprovalTimeout = 5 * time.Minute
+	maxFiles               = 10
+	maxReasoning           = 3000
+	// maxBacklog is the length of the outbox above which progress is not shown.
+	maxBacklog = 50
+)
+
+// subagent is a spawn_subagent call that has no result yet.
+type subagent struct {
+	parent, callID, task string
+	began                time.Time
+}
+
+// observe follows the turn's events, for %status, %subagents, %verbose, %thinking and files.
+func (t *turn) observe(e agent.Event) {
+	if result, ok := e.Data.(agent.ToolResult); ok && t.address.Kind != kindMain {
+		t.keepRendered(result)
+	}
+	t.mu.Lock()
+	text := t.progress(e)
+	crowded := len(t.ledger.Outbox) > maxBacklog
+	t.mu.Unlock()
+	if text != "" && !crowded {
+		_ = t.update(t.serving, func() { t.post(letter{id: rand.Text(), text: text, transient: true}) }) // finish fails likewise.
+	}
+}
+
+// progress notes an event, and returns what the chat has asked to see of it.
+func (t *turn) progress(e agent.Event) string {
+	switch data := e.Data.(type) {
+	case agent.Text:
+		if data.Reasoning && e.Parent == "" && t.ledger.Thinking && t.reasoning.Len() < 4*maxReasoning {
+			t.reasoning.WriteString(data.Delta)
+		}
+	case agent.Retry:
+		t.reasoning.Reset()
+	case agent.UsageReport:
+		if e.Parent != "" {
+			break
+		}
+		t.step = data.Step
+		if thought := strings.TrimSpace(t.reasoning.String()); thought != "" {
+			t.reasoning.Reset()
+			return fmt.Sprintf("Thinking: %.*s", maxReasoning, thought)
+		}
+	case agent.ToolCall:
+		var args struct{ Task string }
+		if data.Tool == "spawn_subagent" && json.Unmarshal(data.Args, &args) == nil {
+			t.subagents = append(t.subagents, subagent{e.Parent, data.CallID, args.Task, e.Time})
+		}
+		if t.ledger.Verbose {
+			return fmt.Sprintf("→ %s %.300s", data.Tool, data.Args)
+		}
+	case agent.ToolResult:
+		t.subagents = slices.DeleteFunc(t.subagents, func(s subagent) bool { return s.parent == e.Parent && s.callID == data.CallID })
+		if t.ledger.Verbose && !data.OK {
+			return fmt.Sprintf("%s failed: %s", data.Tool, data.Preview)
+		}
+	}
+	return ""
+}
+
+func (t *turn) listSubagents() string {
+	lines := make([]string, len(t.subagents))
+	for i, s := range t.subagents {
+		lines[i] = fmt.Sprintf("%d. %.200s (%s)", i+1, s.task, time.Since(s.began).Round(time.Second))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// keepRendered copies what a call rendered, since conversations share the
+// working folder and another may write the same path before this one answers.
+func (t *turn) keepRendered(result agent.ToolResult) {
+	for path, data := range t.app.Rendered(result) {
+		var err error
+		_ = t.update(t.serving, func() { // finish fails likewise.
+			if !t.ledger.isFirst(t.work) {
+				return
+			}
+			files := &t.ledger.Queue[0].Files
+			known := slices.Contains(*files, path)
+			if !known && len(*files) == maxFiles {
+				return
+			}
+			if err = writeFile(t.keptFile(path), data); err == nil && !known {
+				*files = append(*files, path)
+			}
+		})
+		if err != nil {
+			t.notice(t.serving, t.address.String(), "%s will not be sent: %v", path, err)
+		}
+	}
+}
+
+func (t *turn) keptFile(path string) string {
+	return t.scratch(filepath.Join(digest(path), filepath.Base(path)))
+}
+
+func (t *turn) renderedFiles() (kept []string) {
+	for _, path := range t.ledger.Queue[0].Files {
+		kept = append(kept, t.keptFile(path))
+	}
+	return kept
+}
+
+// question is an approval that waits for its answer.
+type question struct {
+	// key is that of the question's last parcel.
+	key    string
+	answer chan bool
+}
+
+// approve asks in the chat, and takes silence for a refusal.
+func (t *turn) approve(ctx context.Context, approval agent.Approval) bool {
+	select {
+	case t.asking <- struct{}{}:
+		defer func() { <-t.asking }()
+	case <-ctx.Done():
+		return false
+	}
+	limit := cmp.Or(time.Duration(t.app.Config.Conversations.ApprovalTimeout), defaultApprovalTimeout)
+	text := "Approval needed: " + agent.Describe(approval.Effects) + "\n"
+	if approval.Verdict.Dangerous {
+		text += "Warning: " + approval.Verdict.Reason + "\n"
+	}
+	text += fmt.Sprintf("Reply yes or no within %s.", limit)
+	if t.work.Group {
+		text += " Mention me, or reply to this message."
+	}
+	asked := &question{answer: make(chan bool, 1)}
+	err := t.update(t.serving, func() {
+		t.post(letter{id: rand.Text(), text: text, transient: true})
+		asked.key, t.question = t.ledger.Outbox[len(t.ledger.Outbox)-1].Key, asked
+	})
+	if err != nil {
+		return false
+	}
+	select {
+	case yes := <-asked.answer:
+		return yes
+	case <-ctx.Done():
+	case <-time.After(limit):
+	}
+	_ = t.update(t.serving, func() { // finish fails likewise.
+		t.question = nil
+		if ctx.Err() == nil {
+			t.post(letter{id: rand.Text(), text: "No answer came in time, so that is refused.", transient: true})
+		}
+	})
+	return false
+}
+
+// takeAnswer reports whether a message answers the open question. It must come
+// from whoever asked for the work, and after the question has gone out, or a
+// second "yes" to one question would approve the next unseen.
+func (t *turn) takeAnswer(w work) bool {
+	if t.question == nil || t.work.Job == "" && w.From.ID != t.work.From.ID ||
+		slices.ContainsFunc(t.ledger.Outbox, func(p parcel) bool { return p.Key == t.question.key && !p.Sending }) {
+		return false
+	}
+	switch strings.TrimPrefix(phrase(w.Text), "%") {
+	case "yes", "y", "approve", "allow":
+		t.question.answer <- true
+	case "no", "n", "deny", "refuse":
+		t.question.answer <- false
+	default:
+		return false
+	}
+	t.question = nil
+	return true
+}
