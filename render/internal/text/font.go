@@ -48,6 +48,11 @@ func newFont(s *Set, q Query) *Font {
 	f.families = append(f.families, s.loose...)
 	s.mu.Unlock()
 	if first < 0 {
+		for _, generic := range []string{"serif", "monospace"} { // the embedded family is neither
+			if slices.Contains(f.families, generic) {
+				s.lackFamily(generic)
+			}
+		}
 		f.families = append(f.families, embeddedFamily)
 	}
 	if f.primary = f.find(f.families, func(m member) bool { return m.inRange(' ') }); f.primary == nil {
