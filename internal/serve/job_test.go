@@ -1,0 +1,144 @@
+package serve
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"autoclaw/internal/fakemodel"
+	"autoclaw/internal/hint"
+)
+
+func TestAScheduleDeliversToTheChatInWhichItCanBeDiscussed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, echo, telegram, `"schedules": [{"name": "disk", "schedule": "1h", "task": "CHECK THE DISK", "deliver": "telegram"}]`)
+	w.editLedger(address{"telegram", "ann"}, func(l *ledger) { l.Ran = map[string]time.Time{"disk 1h": time.Now().Add(-50 * time.Hour)} })
+	w.start().hear("ann", "re: CHECK THE DISK")
+	w.restart()
+	// The next message is the reply: fifty missed runs made one, and the restart made none.
+	w.ask("ann", "why?", "re: why?")
+	if !strings.Contains(w.lastRequest(), "CHECK THE DISK") || len(w.model.Requests()) != 2 {
+		t.Errorf("after %d requests the model was shown %s", len(w.model.Requests()), w.lastRequest())
+	}
+}
+
+func TestOnlyTheMainConversationKeepsEarlierRuns(t *testing.T) {
+	t.Parallel()
+	for isolated, messages := range map[string]int{"true": 1, "false": 3} {
+		w := newWorld(t, echo, `"schedules": [{"schedule": "100ms", "task": "tick", "isolated": `+isolated+`}]`).start()
+		w.await("two runs", func() bool { return len(w.model.Requests()) >= 2 })
+		w.must(w.stop())
+		if got := len(w.model.Requests()[1].Messages); got != messages {
+			t.Errorf("isolated %s: the second run had %d messages", isolated, got)
+		}
+	}
+}
+
+func TestAJobNeverOverlapsItselfEvenAcrossARestart(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, obey, `"schedules": [{"schedule": "100ms", "task": "run `+waitForGo+`", "isolated": true}]`).start()
+	w.awaitFile("begun")
+	w.awaitEvent("the last one has not ended")
+	w.configure(`"schedules": [{"schedule": "1h", "task": "other", "isolated": true}]`)
+	w.restart()
+	w.awaitEvent(`"job_end"`)
+	if got := w.file("begun"); got != "x\n" {
+		t.Errorf("the command's output is %q", got)
+	}
+}
+
+func TestAFailureGoesToItsOwnTargetsAndIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	var posts []string
+	w := newWorld(t, obey)
+	hook := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		w.locked(func() {
+			if posts = append(posts, string(body)); len(posts) == 1 {
+				out.WriteHeader(http.StatusBadGateway)
+			}
+		})
+		_, _ = io.WriteString(out, "ok")
+	}))
+	defer hook.Close()
+	w.configure(telegram, `"slackWebhook": "`+hook.URL+`/hook"`, `"schedules": [{"name": "backup", "schedule": "100ms",
+		"task": "use give_up {\"reason\":\"no tape <!channel>\"}", "isolated": true, "deliver": "telegram", "onFailure": "webhook:slack"}]`)
+	w.start().await("two posts", func() bool { return len(posts) >= 2 })
+	w.must(w.stop())
+	if post := posts[1]; !strings.Contains(post, "backup: Not completed (failed)") || strings.Contains(post, "<!") || strings.Contains(post, `\u003c!`) || len(w.sent) > 0 {
+		t.Errorf("the webhook got %s, and the chat %v", post, w.sent)
+	}
+}
+
+func TestAScheduledManifestGoesOnAfterARestartAndRunsAfreshNextTime(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, obey, telegram, `"schedules": [{"name": "nightly", "schedule": "1h", "manifest": "tasks.jsonl", "deliver": "telegram"}]`)
+	manifest := `{"task": "run echo x >> first"}` + "\n" + `{"task": "run ` + waitForGo + `"}` + "\n"
+	w.must(os.WriteFile(filepath.Join(w.dir, "tasks.jsonl"), []byte(manifest), 0o600))
+	makeDue := func() {
+		w.editLedger(address{kindJob, "nightly"}, func(l *ledger) { l.Ran = map[string]time.Time{"nightly 1h": time.Now().Add(-time.Hour)} })
+	}
+	makeDue()
+	w.start().awaitFile("begun")
+	w.restart()
+	w.hear("ann", "2 of 2 tasks completed")
+	w.must(w.stop())
+	if got := w.file("first") + w.file("begun"); got != "x\nx\n" {
+		t.Errorf("the commands' output is %q", got)
+	}
+	makeDue()
+	w.letGo()
+	w.start().hear("ann", "2 of 2 tasks completed")
+	if got := w.file("first"); got != "x\nx\n" {
+		t.Errorf("the second run left %q", got)
+	}
+}
+
+func TestTheHeartbeatSpeaksOnlyWhenSomethingNeedsAttention(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, fakemodel.Steps(fakemodel.Say("Booted."), fakemodel.Say("**HEARTBEAT_OK**\n"), fakemodel.Say("HEARTBEAT_OK, but the disk is full")),
+		telegram, `"heartbeat": {"every": "300ms", "model": "cheap", "deliver": "telegram"}`)
+	w.write("workspace/BOOT.md", "Say hello.")
+	w.write("workspace/HEARTBEAT.md", "# Checks\n\n")
+	w.start().hear("ann", "Booted.")
+	w.write("workspace/HEARTBEAT.md", "\xff\xfeL\x00o\x00o\x00k\x00\r\x00\n\x00")
+	w.hear("ann", "the disk is full")
+	requests := w.model.Requests()
+	if requests[0].Model == "cheap" || requests[1].Model != "cheap" || !strings.HasPrefix(requests[1].Last, "Look\n") {
+		t.Errorf("the requests were %+v and %+v", requests[0], requests[1])
+	}
+}
+
+func TestBadSettingsStopTheStart(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, echo)
+	schedule := func(fields string) string { return `"schedules": [{"name": "job", ` + fields + `}]` }
+	for settings, want := range map[string]string{
+		`"telegram": {"token": "t", "allow": [" "]}`:                     "telegram.allow is empty",
+		`"slack": {"token": "t", "allow": "*"}`:                          "list each person",
+		`"discord": {"allow": [1]}`:                                      "AUTOCLAW_DISCORD_TOKEN",
+		`"matrix": {"token": "t", "allow": "a", "agent": "nobody"}`:      `unknown agent "nobody"`,
+		schedule(`"schedule": "30", "task": "x"`):                        `setting.json:1: schedules: "job": "30" is not an interval`,
+		schedule(`"schedule": "61 * * * *", "task": "x"`):                "the fields are minute",
+		schedule(`"schedule": "0 0 30 2 *", "task": "x"`):                "never comes",
+		schedule(`"schedule": "1h"`):                                     `either "task" or "manifest"`,
+		schedule(`"schedule": "1h", "manifest": "absent.jsonl"`):         "absent.jsonl",
+		schedule(`"schedule": "1h", "task": "x", "timezone": "Berlin"`):  "Europe/Berlin",
+		schedule(`"schedule": "1h", "task": "x", "deliver": "telegram"`): "no such channel",
+		schedule(`"schedule": "1h", "task": "x", "deliver": "mail:a@b"`): "smtpHost",
+		`"heartbeat": {"activeHours": "8 to 5"}`:                         "08:00-22:00",
+		`"conversations": {"rotateAt": "25:00"}`:                         "time of day",
+		`"shortcuts": {"df": {"tool": "shell"}}`:                         `"command" is required`,
+		`"shortcuts": {"df": {"tool": "raed_file"}}`:                     "read_file",
+	} {
+		w.configure(settings)
+		if _, err := New(w.newApp(), w.connect); err == nil || !strings.Contains(hint.Text(err), want) {
+			t.Errorf("%s: got %v, want %q", settings, err, want)
+		}
+	}
+}
