@@ -43,6 +43,7 @@ func batchCommand() *cli.Command {
 			&cli.Float64Flag{Name: "batch-max-cost", Usage: "stop the batch after it has cost `USD`", DefaultText: "no limit"},
 			stringFlag("shard", "run share I of N, given as `I/N` with I from 0"),
 			stringFlag("shards", "run one of `N` shares, the one in $JOB_COMPLETION_INDEX"),
+			notifyFlag(),
 		}, reportFlags(), runFlags()),
 		Action: runBatch,
 	}
@@ -57,6 +58,8 @@ type batchRun struct {
 	templates batch.Templates
 	shard     *batch.Shard
 	options   batch.Options
+	// post sends the closing summary where --notify says.
+	post func(batch.Summary) error
 }
 
 func runBatch(c *cli.Context) error {
@@ -79,7 +82,10 @@ func runBatch(c *cli.Context) error {
 			options.Record = ""
 		}
 	}
-	return withApp(c, adjust, func(a *app.App) error {
+	return withApp(c, adjust, func(a *app.App) (err error) {
+		if b.post, err = summaryPoster(c, a); err != nil {
+			return err
+		}
 		shell := strings.ToLower(a.Sandbox.Shell())
 		b.templates.OtherShell = strings.Contains(shell, "powershell") || shell == "cmd"
 		return b.run(a.Run, batch.Source{Defaults: a.Options.Defaults, Check: func(task agent.Task) error {
@@ -193,7 +199,7 @@ func (b *batchRun) run(run agent.RunFunc, source batch.Source) error {
 	}
 	b.con.owesRunEnd = false
 	b.printSummary(summary)
-	if err = cmp.Or(err, b.writeReports(m, summary)); err == nil && !summary.OK() {
+	if err = cmp.Or(err, b.writeReports(m, summary), b.post(summary)); err == nil && !summary.OK() {
 		return exitCode(1)
 	}
 	return err
