@@ -45,7 +45,11 @@ func (x *flexbox) breakLines(room float32) []flexLine {
 	length := func(from, to int) float32 { return float32(offsets[to]-offsets[from]) - x.mainGap }
 	start := 0
 	for i := range x.items {
-		offsets[i+1] = offsets[i] + float64(x.items[i].outerHypothetical()+x.mainGap)
+		size := x.items[i].outerHypothetical()
+		if x.style.FlexBalance {
+			size = max(size, 0)
+		}
+		offsets[i+1] = offsets[i] + float64(size+x.mainGap)
 		if i > start && length(start, i+1) > room {
 			ends, start = append(ends, i), i
 		}

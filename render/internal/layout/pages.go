@@ -174,7 +174,22 @@ func (k *pager) slice(b *Box, top float64, page int) Box {
 		box.Node, to = nil, from // only what overflows it is here
 	}
 	box.Y, box.H = float32(from-float64(page)*k.height), float32(max(to-from, 0))
+	if b.Table != nil {
+		box.Table = b.Table.slice(float32(from-top), box.H, box.Cut)
+	}
 	return box
+}
+
+// slice returns what applies to the piece of a box that begins at y in it.
+func (t Table) slice(y, height float32, cut Sides) *Table {
+	whole := t.Rules
+	t.Above, t.Below, t.Rules = t.Above*share(cut&Top == 0), t.Below*share(cut&Bottom == 0), nil
+	t.Notch.Y -= y
+	for _, rule := range whole {
+		rule.Y, rule.H = max(rule.Y-y, 0), min(rule.Bottom()-y, height)-max(rule.Y-y, 0)
+		t.addRule(rule.Border, rule.Vertical, rule.Rect)
+	}
+	return &t
 }
 
 // repeated returns a table's header and footer, each if it is small enough to be on every page.
@@ -235,9 +250,6 @@ func (k *pager) finishTablePiece(piece, whole *Box) {
 	if whole.source.kind != tableNode {
 		return
 	}
-	table := *whole.Table
-	table.Above, table.Below = table.Above*share(piece.Cut&Top == 0), table.Below*share(piece.Cut&Bottom == 0)
-	piece.Table = &table
 	has := func(group *Box) bool {
 		return group == nil || slices.ContainsFunc(piece.Children, func(b Box) bool { return b.source == group.source })
 	}

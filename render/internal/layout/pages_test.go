@@ -108,6 +108,19 @@ func TestPagesKeepEveryLineOnceAndWhole(t *testing.T) {
 	}
 }
 
+func TestColumnRulesEndWithTheirColumns(t *testing.T) {
+	pages := paginate(t, `<div style="columns:2;column-rule:2px solid">`+each("<p>%s</p>", "abcdefghijklmn")+"</div>")
+	var heights []float32
+	for _, p := range pages {
+		for _, rule := range p.Children[0].Children[0].Table.Rules {
+			heights = append(heights, rule.Bottom())
+		}
+	}
+	if want := []float32{100, 40}; !slices.Equal(heights, want) {
+		t.Errorf("the rules end at %v, want %v", heights, want)
+	}
+}
+
 func TestTooManyPagesAreRefused(t *testing.T) {
 	for _, body := range []string{`<div style="height:30000000px">a</div>`, strings.Repeat(`<div style="position:absolute;height:1500000px">a</div>`, 200)} {
 		if _, err := Paginate(styled(t, body, 300, pageHeight)); err == nil {

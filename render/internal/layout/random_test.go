@@ -142,6 +142,16 @@ func (g generator) box(kinds string, depth int) *element {
 	return e
 }
 
+func (g generator) balancedFlex() *element {
+	item := func() *element {
+		style := g.style(100, "width:20px|20px|30px|50px|100px|150px|45%", "height:20px|20px|30px|50px")
+		return &element{tag: "div", style: append(style, g.style(10, "margin:5px|-5px|0 -30px", "flex-grow:1", "flex-shrink:0")...)}
+	}
+	style := slices.Concat(g.style(100, "display:flex", "position:absolute", "flex-wrap:balance|balance|wrap-reverse balance|wrap"),
+		g.style(50, "width:100px|200px", "height:100px", "flex-line-count:2|3|5|100", "gap:10px"), g.style(25, "flex-direction:column|column|row-reverse", "max-width:120px"))
+	return &element{tag: "div", style: style, children: g.some(1, 9, item)}
+}
+
 // absolute makes one absolutely positioned box in a container of any kind.
 func (g generator) absolute() *element {
 	child := &element{tag: "div", children: g.some(0, 1, func() *element { return g.words(3) })}
@@ -272,6 +282,7 @@ func documentKinds() []documentKind {
 			e.style = append(e.style, "position:absolute")
 			return e
 		}},
+		{"balanced-flex", generator.balancedFlex},
 		{"absolute", generator.absolute},
 		{"text", generator.paragraph},
 		{"balance", generator.heading},
