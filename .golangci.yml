@@ -3,6 +3,9 @@ linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, forbidigo, gochecknoinits, misspell, revive, unconvert, usetesting]
   settings:
+    staticcheck:
+      # The quick-fix group suggests rewrites, not faults.
+      checks: [all, -QF*, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022]
     misspell:
       ignore-rules: [cancelled]
     revive:

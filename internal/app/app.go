@@ -24,6 +24,8 @@ type Options struct {
 	AddDirs, AllowRead              []string
 	// Protected are files that tasks may not change, such as a batch's results.
 	Protected []string
+	// Secrets, SecretVars and Hidden are more values, variables and files to keep from tasks.
+	Secrets, SecretVars, Hidden []string
 
 	// Defaults fills in what a task leaves out: MaxTokens, MaxCost, Verify, Schema
 	// and Skill.

@@ -36,8 +36,9 @@ func finding(name, detail string, err error) Finding {
 	return Finding{Name: name, OK: true, Detail: detail}
 }
 
-// Diagnose checks all that a run with these settings and flags needs.
-func Diagnose(ctx context.Context, from config.Sources, options Options) []Finding {
+// Diagnose checks all that a run with these settings and flags needs, and
+// then what more finds.
+func Diagnose(ctx context.Context, from config.Sources, options Options, more func(*App) []Finding) []Finding {
 	cfg, err := config.Load(from)
 	if err != nil {
 		return []Finding{finding("settings", "", err)}
@@ -60,6 +61,7 @@ func Diagnose(ctx context.Context, from config.Sources, options Options) []Findi
 	if options.Defaults.MaxCost > 0 {
 		findings = append(findings, finding("price", "known", a.CheckPrice(agent.Task{})))
 	}
+	findings = append(findings, more(a)...)
 	for i := range findings {
 		findings[i].Detail = a.Sandbox.Redact(findings[i].Detail)
 	}

@@ -38,6 +38,9 @@ func sandboxConfig(cfg *config.Config, options Options) sandbox.Config {
 		box.Protected = append(box.Protected, cfg.Global())
 		box.Readable = append(skills.Folders(cfg.Home), cfg.Global("hooks"), cfg.Global("workspace"))
 	}
+	box.Secrets = append(box.Secrets, options.Secrets...)
+	box.SecretVars = append(box.SecretVars, options.SecretVars...)
+	box.Hidden = append(box.Hidden, options.Hidden...)
 	return box
 }
 

@@ -43,6 +43,8 @@ func commands() []*cli.Command {
 		skillCommand(),
 		sessionCommand(),
 		initCommand(),
+		serveCommand(),
+		serviceCommand(),
 		completionCommand(),
 	}
 }

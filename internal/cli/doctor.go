@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"autoclaw/internal/app"
+	"autoclaw/internal/serve"
 )
 
 func doctorCommand() *cli.Command {
@@ -26,7 +27,9 @@ func runDoctor(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	findings := app.Diagnose(c.Context, from, options)
+	findings := app.Diagnose(c.Context, from, options, func(a *app.App) []app.Finding {
+		return serve.Diagnose(c.Context, a, serve.NewAdapter)
+	})
 	ready := true
 	for _, finding := range findings {
 		ready = ready && (finding.OK || finding.Optional)
