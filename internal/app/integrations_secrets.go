@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"autoclaw/internal/config"
+	"autoclaw/sandbox"
 )
 
 // minTokenLength tells a token in an address from a word such as "webhook".
@@ -20,7 +21,7 @@ func integrationSecrets(cfg *config.Config) (secrets []string) {
 	for _, server := range cfg.MCPServers {
 		secrets = append(secrets, tokensIn(expandVariables(server.URL))...)
 		for name, value := range server.Env {
-			secrets = append(secrets, secretsOf(name, expandVariables(value))...)
+			secrets = append(secrets, sandbox.SecretsOf(name, expandVariables(value))...)
 		}
 		for name, value := range server.Headers {
 			switch strings.ToLower(name) {
@@ -44,7 +45,7 @@ func tokensIn(address string) (tokens []string) {
 		tokens = append(tokens, last)
 	}
 	for name, values := range parsed.Query() {
-		tokens = append(tokens, secretsOf(name, values[0])...)
+		tokens = append(tokens, sandbox.SecretsOf(name, values[0])...)
 	}
 	password, _ := parsed.User.Password()
 	return append(tokens, password)
@@ -63,14 +64,4 @@ func expandVariables(text string) string {
 		value = set
 	}
 	return before + value + expandVariables(after)
-}
-
-// secretsOf returns value if name is a credential's.
-func secretsOf(name, value string) []string {
-	for _, word := range []string{"KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL"} {
-		if strings.Contains(strings.ToUpper(name), word) {
-			return []string{value}
-		}
-	}
-	return nil
 }
