@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -26,6 +27,13 @@ const (
 	leastArticle = 500
 )
 
+// A page past either of these comes back as plain text, since the time and
+// memory for Markdown would grow faster than its size.
+const (
+	maxDepth = 120
+	maxCells = 200_000
+)
+
 // content is what a page says.
 type content struct {
 	text string
@@ -42,28 +50,58 @@ func extract(source string, address *url.URL) (content, error) {
 		return content{}, fmt.Errorf("the page cannot be read: %w", err)
 	}
 	page := survey{base: address}
-	page.clean(document)
+	page.clean(document, 0)
 	own := ownText(document)
 	result := content{empty: own == 0, needsScripts: page.scripts && own < placeholderText}
 
-	shown := document
 	if own >= leastArticle {
 		removeSurroundings(document)
-		// An article that leaves out much of the page's own text is a wrong guess.
-		if article, err := readability.FromDocument(document, page.base); err == nil && article.Node != nil && ownText(article.Node) > own*2/3 {
-			shown = article.Node
-		}
 	}
-	markdown, err := converter.NewConverter(converter.WithPlugins(
-		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), strikethrough.NewStrikethroughPlugin(),
-		table.NewTablePlugin(table.WithHeaderPromotion(true), table.WithNewlineBehavior(table.NewlineBehaviorPreserve),
-			table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal)),
-	)).ConvertNode(shown)
-	result.text = string(markdown)
+	if page.depth > maxDepth || page.cells > maxCells {
+		result.text = plainText(document)
+	} else {
+		result.text, err = markdown(articleOf(document, page.base, own))
+	}
 	if firstLine, _, _ := strings.Cut(result.text, "\n"); page.title != "" && strings.TrimLeft(firstLine, "# ") != page.title {
 		result.text = strings.TrimSpace("# " + page.title + "\n\n" + result.text)
 	}
 	return result, err
+}
+
+// articleOf returns the whole document if its article leaves out much of its own
+// text, which is then a wrong guess.
+func articleOf(document *html.Node, address *url.URL, own int) *html.Node {
+	if own >= leastArticle {
+		if article, err := readability.FromDocument(document, address); err == nil && article.Node != nil && ownText(article.Node) > own*2/3 {
+			return article.Node
+		}
+	}
+	return document
+}
+
+func markdown(n *html.Node) (string, error) {
+	// Escapes would change names such as a_b, and take quadratic time.
+	convert := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
+		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), strikethrough.NewStrikethroughPlugin(),
+		table.NewTablePlugin(table.WithHeaderPromotion(true), table.WithNewlineBehavior(table.NewlineBehaviorPreserve),
+			table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal)),
+	))
+	brackets := strings.NewReplacer("&lt;", "<", "&gt;", ">")
+	convert.Register.TextTransformer(func(_ converter.Context, text string) string { return brackets.Replace(text) }, converter.PriorityLate)
+	text, err := convert.ConvertNode(n)
+	return string(text), err
+}
+
+func plainText(document *html.Node) string {
+	var text strings.Builder
+	for n := range document.Descendants() {
+		if n.Type == html.TextNode {
+			text.WriteString(n.Data)
+		} else if dom.NameIsBlockNode(n.Data) || n.DataAtom == atom.Td || n.DataAtom == atom.Th || n.DataAtom == atom.Br {
+			text.WriteByte('\n')
+		}
+	}
+	return strings.Join(strings.FieldsFunc(text.String(), func(r rune) bool { return r == '\n' }), "\n")
 }
 
 // survey is what one pass over a page finds.
@@ -71,10 +109,19 @@ type survey struct {
 	base    *url.URL
 	title   string
 	scripts bool
+	// depth and cells say how costly Markdown would be.
+	depth, cells int
 }
 
 // clean removes what a reader does not see, and makes links absolute.
-func (s *survey) clean(parent *html.Node) {
+func (s *survey) clean(parent *html.Node, depth int) {
+	switch parent.DataAtom {
+	case atom.Blockquote, atom.Li:
+		depth += 3 // Each level indents every line below it.
+	case atom.Tbody, atom.Thead, atom.Tfoot:
+		s.cells += trimSpans(parent)
+	}
+	s.depth = max(s.depth, depth)
 	for _, n := range dom.AllChildNodes(parent) {
 		unseen := n.Type == html.CommentNode
 		switch n.DataAtom {
@@ -100,9 +147,38 @@ func (s *survey) clean(parent *html.Node) {
 		if unseen {
 			parent.RemoveChild(n)
 		} else {
-			s.clean(n)
+			s.clean(n, depth+1)
 		}
 	}
+}
+
+// trimSpans cuts spans such as colspan=999 to the size of their group of rows,
+// and returns about how many cells those then have.
+func trimSpans(group *html.Node) (cells int) {
+	rows, columns := dom.AllChildElements(group), 1
+	for _, row := range rows {
+		columns = max(columns, len(dom.AllChildElements(row)))
+	}
+	for _, row := range rows {
+		for _, cell := range dom.AllChildElements(row) {
+			if size := trimSpan(cell, "colspan", max(columns, 12)) * trimSpan(cell, "rowspan", len(rows)); size > 1 {
+				cells += size
+			}
+		}
+	}
+	return cells + len(rows)*columns
+}
+
+func trimSpan(cell *html.Node, name string, limit int) int {
+	for i, attribute := range cell.Attr {
+		if attribute.Key == name {
+			span, _ := strconv.Atoi(attribute.Val)
+			span = max(1, min(span, limit))
+			cell.Attr[i].Val = strconv.Itoa(span)
+			return span
+		}
+	}
+	return 1
 }
 
 // link returns an absolute address, or "" for inline data and scripts, which only cost tokens.

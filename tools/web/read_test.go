@@ -53,6 +53,21 @@ func TestAPageThatIsNoArticleKeepsItsContent(t *testing.T) {
 	task.Succeeds(task.Call(ReadWebsite(nil), urlArgs, site+"/all/"), "supported", "[Version 199]("+site+"/all/v199)", "!Menu", "!base64", "!unseen")
 }
 
+func TestAnAwkwardPageCostsNoMoreThanItsSize(t *testing.T) {
+	const words = "a_b * c < d & e"
+	for _, page := range []string{
+		"<p>" + words,
+		strings.Repeat("<blockquote>"+words, 400),
+		"<table><tr><td colspan=1000000 rowspan=1000000>" + words,
+		"<table><tr>" + strings.Repeat("<td>", 5000) + strings.Repeat("<tr><td>"+words, 5000),
+	} {
+		got, err := extract(page, &url.URL{})
+		if err != nil || !strings.Contains(got.text, words) || len(got.text) > len(page)+200 {
+			t.Errorf("%.40s: %d bytes, %.40q, %v", page, len(got.text), got.text, err)
+		}
+	}
+}
+
 func TestPagesAreDecodedAsTheyDeclare(t *testing.T) {
 	const text = "潮汐 é"
 	gbk, _ := simplifiedchinese.GBK.NewEncoder().String(text)
