@@ -24,6 +24,8 @@ const (
 	launchTimeout = time.Minute
 	// maxTabs bounds the browser's memory, however many tasks there are.
 	maxTabs = 4
+	// maxTempPath leaves room for Chromium's socket, whose whole path must fit in 104 bytes.
+	maxTempPath = 55
 )
 
 // BrowserOptions describe a Chromium.
@@ -135,6 +137,9 @@ func launch(ctx context.Context, options BrowserOptions) (*chromium, error) {
 	cmd.Env = options.Env
 	// Chromium fails where it cannot write to the home folder.
 	cmd.Env = append(cmd.Environ(), "XDG_CONFIG_HOME="+profile, "XDG_CACHE_HOME="+profile)
+	if len(os.TempDir()) > maxTempPath {
+		cmd.Env = append(cmd.Env, "TMPDIR=/tmp")
+	}
 	process, err := child.Start(cmd, func(reads, writes *os.File) error { return givePipes(cmd, reads, writes) })
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(profile))

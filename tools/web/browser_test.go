@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"autoclaw/agent"
 	"autoclaw/internal/testenv"
 	"autoclaw/tools/internal/tooltest"
 )
@@ -62,7 +63,13 @@ func picture(t *testing.T, task tooltest.Task, name string) image.Image {
 
 // One browser serves all the cases, as it does a batch.
 func TestBrowser(t *testing.T) {
-	browser := NewBrowser(BrowserOptions{Path: testenv.Program(t, "chromium"), Env: []string{"PATH=" + os.Getenv("PATH"), "HOME=/nonexistent"}})
+	// It must start with no home folder, and a temporary one too deep for a socket.
+	temp := filepath.Join(t.TempDir(), strings.Repeat("deep", 25))
+	if err := os.Mkdir(temp, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("TMPDIR", temp)
+	browser := NewBrowser(BrowserOptions{Path: testenv.Program(t, "chromium"), Env: []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + temp, "HOME=" + os.DevNull}})
 	defer browser.Close()
 	shoot, read, address := Screenshot(browser), ReadWebsite(browser), tooltest.Serve(t, site)
 	red, blue := color.RGBA{255, 0, 0, 255}, color.RGBA{0, 0, 255, 255}
@@ -165,6 +172,16 @@ func (h onlyHost) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, os.ErrPermission
 	}
 	return http.DefaultTransport.RoundTrip(r)
+}
+
+func TestTheToolsThatNeedNoSettingsCostFewTokens(t *testing.T) {
+	size := 0
+	for _, tool := range []agent.Tool{ReadWebsite(nil), Screenshot(nil)} {
+		size += len(fmt.Sprintf(`{"type":"function","function":{"name":%q,"description":%q,"parameters":%s}},`, tool.Name, tool.Description, tool.Parameters))
+	}
+	if t.Log(size); size >= 650 {
+		t.Errorf("they add %d bytes to every request", size)
+	}
 }
 
 func TestABrowserThatDoesNotStartIsExplained(t *testing.T) {
