@@ -3,7 +3,6 @@ package app
 import (
 	"net/url"
 	"os"
-	"path"
 	"strings"
 
 	"autoclaw/internal/config"
@@ -41,8 +40,10 @@ func tokensIn(address string) (tokens []string) {
 	if err != nil {
 		return nil
 	}
-	if last := path.Base(parsed.Path); len(last) >= minTokenLength {
-		tokens = append(tokens, last)
+	for part := range strings.SplitSeq(parsed.Path, "/") {
+		if len(part) >= minTokenLength && (strings.HasSuffix(parsed.Path, part) || strings.ContainsAny(part, "0123456789")) {
+			tokens = append(tokens, part)
+		}
 	}
 	for name, values := range parsed.Query() {
 		tokens = append(tokens, sandbox.SecretsOf(name, values[0])...)

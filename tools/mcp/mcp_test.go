@@ -138,6 +138,18 @@ func TestEveryTransportServesManyTasksAtOnce(t *testing.T) {
 	}
 }
 
+func TestSchemasBecomeWhatProvidersAccept(t *testing.T) {
+	for schema, want := range map[string]string{
+		`null`:                `{"properties":{},"type":"object"}`,
+		`{"properties":null}`: `{"properties":{},"type":"object"}`,
+		`{"$schema":"x","properties":{"a":{}},"required":["a"],"oneOf":[{"properties":{"b":{}}},true]}`: `{"properties":{"a":{},"b":{}},"required":["a"],"type":"object"}`,
+	} {
+		if got := parameters(json.RawMessage(schema)); string(got) != want {
+			t.Errorf("%s became %s", schema, got)
+		}
+	}
+}
+
 func TestAServerThatDiesFailsItsCallAndStartsAgain(t *testing.T) {
 	_, tools := connect(t, ownBinary())
 	task := tooltest.New(t)

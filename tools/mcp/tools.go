@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -60,11 +61,22 @@ func parameters(schema any) json.RawMessage {
 	if json.Unmarshal(service.JSON(schema), &object) != nil || object == nil {
 		object = map[string]json.RawMessage{}
 	}
-	delete(object, "$schema")
-	object["type"] = []byte(`"object"`)
-	if !strings.HasPrefix(string(object["properties"]), "{") {
-		object["properties"] = []byte("{}")
+	// Alternatives are refused at the top, so their properties are offered side by
+	// side. The server still checks each call, and a malformed part is left out.
+	properties := map[string]json.RawMessage{}
+	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
+		var branches []struct{ Properties map[string]json.RawMessage }
+		_ = json.Unmarshal(object[keyword], &branches)
+		for _, branch := range branches {
+			maps.Copy(properties, branch.Properties)
+		}
+		delete(object, keyword)
 	}
+	if own := object["properties"]; string(own) != "null" {
+		_ = json.Unmarshal(own, &properties)
+	}
+	delete(object, "$schema")
+	object["type"], object["properties"] = []byte(`"object"`), service.JSON(properties)
 	return service.JSON(object)
 }
 

@@ -177,6 +177,8 @@ type pipe struct {
 
 // Send implements cdp.WebSocketable.
 func (p pipe) Send(message []byte) error {
+	// A write heeds no context, so a browser that has stopped reading is ended.
+	defer time.AfterFunc(visitTimeout, func() { _ = p.to.Close() }).Stop()
 	_, err := p.to.Write(append(message, 0))
 	return err
 }
