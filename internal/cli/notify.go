@@ -38,7 +38,7 @@ func summaryPoster(c *cli.Context, a *app.App) (func(batch.Summary) error, error
 	}
 	return func(s batch.Summary) (err error) {
 		patience := summaryPatience
-		if c.Context.Err() != nil {
+		if c.Err() != nil {
 			patience = stoppedPatience
 		}
 		// A batch that was stopped is the one that people most want to hear of.
