@@ -55,17 +55,19 @@ func faceNames(runs []text.Run) (names []string) {
 
 func TestMachineWithoutFontsDrawsLatinAndSaysWhatToInstall(t *testing.T) {
 	set := text.NewLibraryIn().NewSet()
-	for _, families := range [][]string{nil, {"serif"}, {"ui-monospace", "monospace"}, {"Arial"}, {"system-ui"}} {
+	for _, families := range [][]string{nil, {"sans-serif"}, {"Arial"}, {"system-ui"}} {
 		run := set.Font(text.Query{Families: families, Size: 16}).Shape("Žluťoučký Привет €", false)[0]
 		if run.Face.Name() != "InterVariable" || len(run.Face.Outline(run.Glyphs[0].ID)) == 0 || set.Warnings() != nil {
 			t.Errorf("%v: drawn with %s, warnings %q", families, run.Face.Name(), set.Warnings())
 		}
 	}
+	set.Font(text.Query{Families: []string{"serif"}, Size: 16})
+	set.Font(text.Query{Families: []string{"ui-monospace", "monospace"}, Size: 16})
 	set.Font(text.Query{Families: []string{"Lobster", "cursive"}, Size: 16}).Shape("汉🎉ก\uf015\u200d", false)
 	warnings := strings.Join(set.Warnings(), "\n")
-	for _, want := range []string{"'汉'", "fonts-noto-cjk", "fonts-noto-color-emoji", "fonts-noto-core", "icon font", `"Lobster" is not installed`} {
-		if !strings.Contains(warnings, want) || len(set.Warnings()) != 5 {
-			t.Errorf("%q is not among exactly five warnings:\n%s", want, warnings)
+	for _, want := range []string{"'汉'", "fonts-noto-cjk", "fonts-noto-color-emoji", "fonts-noto-core", "icon font", `"Lobster" is not installed`, `"serif" is not`, `"monospace" is not`} {
+		if !strings.Contains(warnings, want) || len(set.Warnings()) != 7 {
+			t.Errorf("%q is not among exactly seven warnings:\n%s", want, warnings)
 		}
 	}
 }
