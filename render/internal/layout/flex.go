@@ -190,7 +190,7 @@ func (x *flexbox) flexedSpace(it *flexItem, lineSize float32) space {
 	switch {
 	case x.main.horizontal:
 		sp.width, sp.fitWidth = it.size, exact
-	case x.inner.height == indefinite && it.fromContent && (it.ratio() == 0 || sp.fitWidth != stretch && !isDefinite(it.style.Width, sp.baseWidth)):
+	case x.inner.height == indefinite && it.fromContent && (it.ratio() == 0 || it.style.Height.Percent && sp.fitWidth != stretch && it.style.Width.IsAuto()):
 		sp.height, sp.fitHeight = it.size, provisional
 	default:
 		sp.height, sp.fitHeight = it.size, exact

@@ -20,7 +20,10 @@ func (x *flexbox) flexLines() (lines []flexLine, longest float32) {
 	x.sizeItems()
 	room := x.inner.width
 	if !x.main.horizontal {
-		room = x.finalHeight(unlimited) - x.edges.vertical()
+		if room = x.height; room == indefinite {
+			room = x.maxHeight
+		}
+		room -= x.edges.vertical()
 	}
 	lines = x.breakLines(room)
 	longest = x.longest(lines)

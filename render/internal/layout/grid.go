@@ -110,21 +110,17 @@ type grid struct {
 	items []gridItem
 }
 
-func newGrid(n *node, f frame) *grid {
+// newGrid places a grid's items. widthLimits matters only if the frame has no width.
+func newGrid(n *node, f frame, widthLimits minMax) *grid {
 	st, inner := n.style, f.inner()
 	g := &grid{node: n, items: make([]gridItem, 0, len(n.children))}
 	g.axes[across] = gridAxis{axis: acrossOf(st), room: inner.width, gap: resolve(st.ColumnGap, inner.width), content: st.JustifyContent}
 	g.axes[down] = gridAxis{room: inner.height, gap: resolve(st.RowGap, inner.height), content: st.AlignContent}
 	g.axes[down].limits = minMax{f.minHeight, f.maxHeight}.plus(-f.edges.vertical())
-	if inner.width == indefinite && !followsContent(st.MinWidth) && !followsContent(st.MaxWidth) {
-		s := n.sizer(inner)
-		g.axes[across].limits = s.ownWidthLimits().plus(-s.edges.horizontal())
-	}
-	for a := range g.axes {
+	for a, limits := range [2]minMax{widthLimits, g.axes[down].limits} {
 		ax := &g.axes[a]
-		ax.template = newTemplate(st.Grid, a == across, ax.room, ax.limits, ax.gap)
+		ax.template = newTemplate(st.Grid, a == across, ax.room, limits, ax.gap)
 	}
-	g.axes[across].limits = minMax{}
 	for _, child := range n.children {
 		if child.outOfFlow() {
 			continue
@@ -265,8 +261,8 @@ func (g *grid) sizeAxis(a int, wide bool) {
 }
 
 // gridWidths measures the content box of a grid container.
-func gridWidths(n *node, f frame) minMax {
-	g := newGrid(n, f)
+func gridWidths(n *node, f frame, limits minMax) minMax {
+	g := newGrid(n, f, limits)
 	measure := func(wide bool) float32 {
 		g.axes[down].sized = false
 		g.resetTracks(down)
@@ -282,7 +278,7 @@ func gridWidths(n *node, f frame) minMax {
 
 // layoutGrid lays out a grid container.
 func layoutGrid(n *node, f frame) contents {
-	g := newGrid(n, f)
+	g := newGrid(n, f, minMax{})
 	rows := &g.axes[down]
 	g.sizeAxis(across, true)
 	g.sizeAxis(down, true)

@@ -24,6 +24,7 @@ func (m minMax) through(convert func(float32) float32) minMax {
 
 type knownWidths struct {
 	heights
+	limits minMax
 	minMax
 }
 
@@ -37,8 +38,12 @@ func (s *sizer) contentWidths() minMax {
 	if s.widthUsesHeight {
 		f.heights = s.heights(indefinite)
 	}
+	var limits minMax // they decide how often a grid's columns repeat
+	if st := s.style; s.kind == gridNode && st.Grid.Columns.RepeatLen > 0 && !followsContent(st.MinWidth) && !followsContent(st.MaxWidth) {
+		limits = s.ownWidthLimits().plus(-s.edges.horizontal())
+	}
 	for _, known := range s.knownWidths {
-		if known.heights == f.heights {
+		if known.heights == f.heights && known.limits == limits {
 			return known.plus(s.edges.horizontal())
 		}
 	}
@@ -47,7 +52,7 @@ func (s *sizer) contentWidths() minMax {
 	case flexNode:
 		widths = flexWidths(s.node, f)
 	case gridNode:
-		widths = gridWidths(s.node, f)
+		widths = gridWidths(s.node, f, limits)
 	case tableNode:
 		widths = s.table.widths(s.node)
 	case columnsNode:
@@ -59,7 +64,7 @@ func (s *sizer) contentWidths() minMax {
 		widths = flowWidths(s.node, f)
 	}
 	widths.max = max(widths.min, widths.max)
-	s.knownWidths = append(s.knownWidths, knownWidths{f.heights, widths})
+	s.knownWidths = append(s.knownWidths, knownWidths{f.heights, limits, widths})
 	return widths.plus(s.edges.horizontal())
 }
 
@@ -98,7 +103,7 @@ func (n *node) contribution(sp space) minMax {
 	if n.kind == tableNode && width == indefinite {
 		widths.max = n.table.contribution(n, widths.max, s.edges.horizontal())
 	}
-	limits := s.widthLimits(s.ratioGivesWidth() && !st.Width.IsFixed())
+	limits := s.widthLimits(n.ratio() != 0 && s.definiteHeight() != indefinite && !st.Width.IsFixed())
 	if st.MinWidth.Kind == css.FitContent {
 		widths = widths.atLeast(s.preferredWidths())
 	}
