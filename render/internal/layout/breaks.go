@@ -21,6 +21,7 @@ const maxKeptTogether = 100
 // to their parents throughout, and top is always a box's position on the strip.
 type pager struct {
 	height float64
+	first  float64   // where the first page begins, so that it can have another height
 	forces css.Break // the value of break-before and break-after that forces a break
 	// above and below are kept free on each page for tables' headers and footers.
 	above, below float64
@@ -42,7 +43,15 @@ func (k *pager) lastPage(top float64, height float32) int {
 	return max(k.pageAt(top), k.pageAt(top+float64(height)-2*slack))
 }
 
-func (k *pager) start(page int) float64 { return float64(page)*k.height + k.above }
+// origin returns where a page begins on the strip.
+func (k *pager) origin(page int) float64 {
+	if page == 0 {
+		return k.first
+	}
+	return float64(page) * k.height
+}
+
+func (k *pager) start(page int) float64 { return k.origin(page) + k.above }
 func (k *pager) fits(h float32) bool    { return float64(h) <= k.height-k.above-k.below+slack }
 
 func (k *pager) end(page int) float64 {
@@ -282,7 +291,7 @@ func (k *pager) place(b *Box, index int, previous *Box, top float64, shift float
 		return at
 	case !leads || !child.inFlow(b):
 		return k.nextFit(at, k.lead(child))
-	case previous != nil && top+float64(previous.Bottom()) > slack:
+	case previous != nil && top+float64(previous.Bottom()) > k.first+slack:
 		page := k.pageAt(top + float64(previous.Bottom()) - 2*slack)
 		if page < k.limit && (k.breakAt(previous, true) == k.forces || k.breakAt(child, false) == k.forces) {
 			if at = k.start(page + 1); child.Kind == Block {

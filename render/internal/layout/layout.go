@@ -23,8 +23,13 @@ import (
 type Options struct {
 	// Width and Height are the viewport, or a page's area within its margins.
 	Width, Height float32
-	Fonts         *text.Set
-	Warnings      *warn.List
+	// FirstWidth and FirstHeight, unless zero, are the area of the first page.
+	// A box has one width on all its pages, so FirstWidth applies only if the
+	// page holds the same text at either width, as a cover does. Otherwise the
+	// page is set at Width and centred.
+	FirstWidth, FirstHeight float32
+	Fonts                   *text.Set
+	Warnings                *warn.List
 }
 
 // Layout lays out the document whose root element is root, and returns that

@@ -1,8 +1,10 @@
 package layout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"autoclaw/render/internal/css"
 )
@@ -19,21 +21,52 @@ const (
 // appears on several, so each page must be clipped to its area's top and bottom.
 // The only error is a document of too many pages.
 func Paginate(root *css.Node, opts Options) ([]*Box, error) {
+	pages, err := layoutPages(root, opts)
+	if err != nil || opts.FirstWidth == 0 || opts.FirstWidth == opts.Width {
+		return pages, err
+	}
+	shift := (opts.FirstWidth - opts.Width) / 2
+	opts.Width, opts.Height = opts.FirstWidth, cmp.Or(opts.FirstHeight, opts.Height)
+	if other, err := layoutPages(root, opts); err == nil && slices.Equal(other[0].content(), pages[0].content()) {
+		pages[0] = other[0]
+	} else {
+		pages[0].Walk(func(b *Box) { b.X += shift })
+	}
+	return pages, nil
+}
+
+// content returns the characters in a box, with one for each image, whatever its line breaks.
+func (b *Box) content() []rune {
+	var all []rune
+	b.Walk(func(b *Box) {
+		if b.Kind == Text {
+			all = append(all, []rune(strings.ReplaceAll(b.Run.Text, " ", ""))...)
+		} else if b.Node != nil && b.Node.Image != nil {
+			all = append(all, []rune(objectReplacement)...)
+		}
+	})
+	slices.Sort(all)
+	return all
+}
+
+func layoutPages(root *css.Node, opts Options) ([]*Box, error) {
 	strip := layoutRoot(root, opts)
 	fixed := strip.takeFixed(0, 0, nil)
 	k := newPager(opts.Height, css.BreakPage)
-	k.makeRoom(strip, float64(strip.Y))
+	k.first = k.height - max(float64(cmp.Or(opts.FirstHeight, opts.Height)), 1)
+	top := k.first + float64(strip.Y)
+	k.makeRoom(strip, top)
 
 	// The root's own height may end in margins, which do not make a page.
 	count := 1
 	for i := range strip.Children {
-		_, last := k.reach(&strip.Children[i], float64(strip.Y+strip.Children[i].Y))
+		_, last := k.reach(&strip.Children[i], top+float64(strip.Children[i].Y))
 		count = max(count, last+1)
 	}
-	strip.H = float32(float64(count)*k.height) - strip.Y
+	strip.H = float32(float64(count)*k.height - top)
 	var pieces []piece
 	if count <= maxPages {
-		pieces = k.cut(strip, float64(strip.Y), nil)
+		pieces = k.cut(strip, top, nil)
 	}
 	pages := make([]*Box, 0, len(pieces))
 	for i := 0; i < len(pieces) && k.piecesLeft >= 0; i++ {
@@ -125,7 +158,7 @@ func (k *pager) cut(b *Box, top float64, pieces []piece) []piece {
 			if page < last {
 				box = k.repeat(b)
 			}
-			box.Y = float32(top - float64(page)*k.height)
+			box.Y = float32(top - k.origin(page))
 			pieces = append(pieces, piece{box, page})
 		}
 		return pieces
@@ -173,7 +206,7 @@ func (k *pager) slice(b *Box, top float64, page int) Box {
 	if page < first || page > last {
 		box.Node, to = nil, from // only what overflows it is here
 	}
-	box.Y, box.H = float32(from-float64(page)*k.height), float32(max(to-from, 0))
+	box.Y, box.H = float32(from-k.origin(page)), float32(max(to-from, 0))
 	if b.Table != nil {
 		box.Table = b.Table.slice(float32(from-top), box.H, box.Cut)
 	}

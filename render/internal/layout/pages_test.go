@@ -20,6 +20,15 @@ func paginate(t *testing.T, body string) []*Box {
 	return pages
 }
 
+// textOf returns the text of the pages, with "|" between them.
+func textOf(pages []*Box) string {
+	var texts []string
+	for _, p := range pages {
+		texts = append(texts, strings.Join(lines(p), ""))
+	}
+	return strings.Join(texts, "|")
+}
+
 // each writes format once for every letter.
 func each(format, letters string) string {
 	var s strings.Builder
@@ -66,11 +75,7 @@ func TestPagesBreakInTheRightPlaces(t *testing.T) {
 		{"overflow", `<div style="height:100px">` + blocks("abcdefg") + "</div>", "abcde|fg"},
 		{"columns", `<div style="columns:2">` + blocks("abcdefghijklmn") + "</div>" + blocks("z"), "abcdefghij|klmnz"},
 	} {
-		var got []string
-		for _, p := range paginate(t, c.body) {
-			got = append(got, strings.Join(lines(p), ""))
-		}
-		if got := strings.Join(got, "|"); got != c.want {
+		if got := textOf(paginate(t, c.body)); got != c.want {
 			t.Errorf("%s: pages are %q, want %q", c.name, got, c.want)
 		}
 	}
@@ -104,6 +109,26 @@ func TestPagesKeepEveryLineOnceAndWhole(t *testing.T) {
 		slices.Sort(found)
 		if len(found) != words || len(slices.Compact(found)) != words {
 			t.Fatalf("%d lines of %d are on the pages of\n%s", len(found), words, body)
+		}
+	}
+}
+
+func TestTheFirstPageCanHaveItsOwnSize(t *testing.T) {
+	for _, c := range []struct {
+		name, body, want string
+		x, width         float32 // of the first page's content
+	}{
+		{"cover", `<div style="height:140px;break-after:page">C</div>` + each("<p>%s</p>", "abcdef"), "C|abcde|f", 0, 340},
+		{"running text", each(`<p style="display:inline-block;vertical-align:top;width:160px">%s</p>`, "abcdefghi"), "abcdefg|hi", 20, 300},
+	} {
+		root, opts := styled(t, page(pageSheet, c.body), 300, pageHeight)
+		opts.FirstWidth, opts.FirstHeight = 340, 140
+		pages, err := Paginate(root, opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, first := textOf(pages), pages[0]; got != c.want || first.X != c.x || first.Y != 0 || first.W != c.width {
+			t.Errorf("%s: pages are %q, the first at %v", c.name, got, first.Rect)
 		}
 	}
 }
