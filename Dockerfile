@@ -31,6 +31,8 @@ FROM base AS full
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends chromium fonts-liberation fonts-noto-cjk fonts-noto-color-emoji \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
+# Chromium's own sandbox needs user namespaces, which a container does not have.
+ENV AUTOCLAW_BROWSER_ARGS=--no-sandbox
 COPY --from=build /autoclaw /usr/local/bin/autoclaw
 
 FROM base AS default

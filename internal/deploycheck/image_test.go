@@ -3,6 +3,9 @@
 package deploycheck
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -51,13 +54,13 @@ func runAsFirstProcess(t *testing.T, tree, user string, environment []string, fu
 		TZ=Asia/Shanghai date +%z | jq -R . >> seen && curl -V >/dev/null && test -s /etc/ssl/certs/ca-certificates.crt`)}
 	verify := `grep -q autoclaw seen && grep -q +0800 seen`
 	if full {
-		replies = append(replies, fakemodel.Use("render_image", `{"template":"<p>你好 🎉</p>","output_path":"card.png"}`))
-		verify += " && test -s card.png"
+		page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<p>A page") }))
+		defer page.Close()
+		replies = append(replies, fakemodel.Use("render_image", `{"template":"<p>你好 🎉</p>","output_path":"card.png"}`),
+			fakemodel.Use("take_screenshot", `{"url":"`+page.URL+`","outputPath":"page.png"}`))
+		verify += " && test -s card.png -a -s page.png"
 	}
 	model := fakemodel.Start(t, fakemodel.Steps(append(replies, fakemodel.Say("Done."))...))
-	if full {
-		model.Reset(fakemodel.Steps(append(replies, fakemodel.Use("take_screenshot", `{"url":"`+model.URL+`","outputPath":"page.png"}`), fakemodel.Say("Done."))...))
-	}
 	work := t.TempDir()
 	if err := os.Chown(work, 4321, 4321); err != nil {
 		t.Fatal(err)
