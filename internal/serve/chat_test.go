@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -92,7 +93,7 @@ func TestAFinishedTurnIsAnsweredFromItsJournalAfterACrash(t *testing.T) {
 	w.ask("a", "hello", "re: hello")
 	w.must(w.stop())
 	w.editLedger(address{"telegram", "a"}, func(l *ledger) {
-		l.Queue = []work{{ID: "1", Text: "hello", From: channel.Person{ID: "ann"}}, {ID: "2", Text: "hi", From: channel.Person{ID: "no longer listed"}}}
+		l.Queue = []work{{ID: l.Seen[0], Text: "hello", From: channel.Person{ID: "ann"}}, {ID: "2", Text: "hi", From: channel.Person{ID: "no longer listed"}}}
 	})
 	w.start().hear("a", "re: hello")
 	w.awaitEvent("work was dropped")
@@ -251,6 +252,27 @@ func TestLongRepliesAreSplitAndRenderedFilesFollow(t *testing.T) {
 	if file == nil || file.Name != "card.png" || file.MediaType != "image/png" || !bytes.Equal(file.Data, []byte(w.file("out/card.png"))) {
 		t.Errorf("got the file %+v", file)
 	}
+}
+
+func TestANewBotCanRepeatTheOldOnesMessageIDs(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, echo, telegram).start()
+	w.ask("a", "old", "re: old")
+	w.configure(strings.Replace(telegram, "123456", "654321", 1))
+	w.restart()
+	w.ids = 0
+	w.ask("a", "new", "re: new")
+}
+
+func TestALongOutputIsKeptOnlyForItsTurn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, obey, telegram).start()
+	w.ask("a", "run seq 100000", "re:")
+	path := regexp.MustCompile(`/\S*autoclaw-output-\d+\.txt`).FindString(w.lastRequest())
+	if path == "" {
+		t.Fatal("the model was told of no file")
+	}
+	w.await("the end of "+path, func() bool { _, err := os.Stat(path); return err != nil })
 }
 
 func TestAFailureIsReportedAsOne(t *testing.T) {

@@ -37,7 +37,9 @@ func (in inbox) Accept(m channel.Message) error {
 		in.server.notice(in.ctx, in.link.name, "ignored a message from %.80q, who is not in %s.allow", m.From.ID, in.link.name)
 		return nil
 	}
-	w := work{ID: m.ID, Text: in.server.app.Sandbox.Redact(strings.TrimSpace(m.Text)), From: m.From, Group: m.Group}
+	// A new bot numbers the messages of the same chat from the start again.
+	id := m.ID + "." + digest(in.link.settings.Token)[:4]
+	w := work{ID: id, Text: in.server.app.Sandbox.Redact(strings.TrimSpace(m.Text)), From: m.From, Group: m.Group}
 	return in.server.change(in.ctx, address{in.link.name, m.Chat}, func(c *conversation) {
 		if c.ledger.see(w.ID) {
 			c.post(letter{id: w.ID + " at once", text: c.admit(w)})

@@ -35,6 +35,8 @@ type turn struct {
 	question  *question
 	subagents []subagent
 	reasoning strings.Builder
+	// spills are the files in which long outputs were kept.
+	spills []string
 }
 
 // takeTurn does the first work of the queue, and posts its outcome.
@@ -58,8 +60,12 @@ func (c *conversation) takeTurn(serving context.Context) {
 	if serving.Err() != nil && result.Status != agent.Completed {
 		return // The next process goes on with it.
 	}
-	if t.finish(result) == nil {
-		_ = os.RemoveAll(filepath.Join(c.dir, "turns")) // What is left is tried again after the next turn.
+	if t.finish(result) != nil {
+		return
+	}
+	// A process that runs for months must not fill the disk. What cannot be removed harms no answer.
+	for _, path := range append(t.spills, filepath.Join(c.dir, "turns")) {
+		_ = os.RemoveAll(path)
 	}
 }
 

@@ -70,6 +70,9 @@ func (t *turn) progress(e agent.Event) string {
 		}
 	case agent.ToolResult:
 		t.subagents = slices.DeleteFunc(t.subagents, func(s subagent) bool { return s.parent == e.Parent && s.callID == data.CallID })
+		if strings.HasPrefix(filepath.Base(data.OutputFile), "autoclaw-output-") { // A kept process goes on writing its log.
+			t.spills = append(t.spills, data.OutputFile)
+		}
 		if t.ledger.Verbose && !data.OK {
 			return fmt.Sprintf("%s failed: %s", data.Tool, data.Preview)
 		}
