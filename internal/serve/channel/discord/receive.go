@@ -1,0 +1,177 @@
+package discord
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+	"github.com/gorilla/websocket"
+
+	"autoclaw/internal/serve/channel"
+	"autoclaw/internal/serve/channel/internal/adapter"
+)
+
+const (
+	connectTimeout = 30 * time.Second
+	pageSize       = 100
+	// maxChats and maxAbsence bound the reading of history after a connection.
+	maxChats   = 100
+	maxAbsence = 24 * time.Hour
+)
+
+// cursor is how far a chat has been read. The gateway has no acknowledgements
+// and keeps nothing for a new session, so what was missed is read from history.
+type cursor struct {
+	After uint64 `json:"after,string"`
+	// Group is kept because a message from history does not name its server.
+	Group bool `json:"group"`
+}
+
+// reader is one connection.
+type reader struct {
+	*account
+	inbox channel.Inbox
+	me    string
+	path  string
+	// chats are those in which a listed person has written to the bot.
+	chats map[string]cursor
+}
+
+func (a *account) Receive(ctx context.Context, inbox channel.Inbox) error {
+	me, err := a.api.User("@me", discordgo.WithContext(ctx))
+	if err != nil {
+		return a.failure(err)
+	}
+	r := reader{a, inbox, me.ID, filepath.Join(a.options.StateDir, "chats-"+me.ID+".json"), map[string]cursor{}}
+	if err := adapter.Load(r.path, &r.chats); err != nil {
+		return err
+	}
+	return a.failure(r.listen(ctx))
+}
+
+func (r *reader) listen(ctx context.Context) error {
+	gateway, err := r.session()
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	// Direct messages and mentions come with their text even without the privileged intent.
+	gateway.Identify.Intents = discordgo.IntentGuildMessages | discordgo.IntentDirectMessages
+	gateway.SyncEvents, gateway.Identify.Compress = true, false
+	// The library takes no context, but ends its session when the socket closes.
+	gateway.Dialer = &websocket.Dialer{Proxy: http.ProxyFromEnvironment, NetDial: func(network, address string) (net.Conn, error) {
+		socket, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err == nil {
+			context.AfterFunc(ctx, func() { _ = socket.Close() })
+		}
+		return socket, err
+	}}
+	events := make(chan any, pageSize)
+	gateway.AddHandler(func(_ *discordgo.Session, event any) {
+		select {
+		case events <- event:
+		case <-ctx.Done():
+		}
+	})
+	timeout := time.AfterFunc(connectTimeout, func() { stop(errors.New("the gateway did not answer")) })
+	defer timeout.Stop()
+	go func() {
+		if err := gateway.Open(); err != nil {
+			stop(err)
+		}
+	}()
+	for err == nil {
+		select {
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		case event := <-events:
+			switch event := event.(type) {
+			case *discordgo.Ready:
+				timeout.Stop()
+				r.inbox.Connected()
+				err = r.catchUp(ctx)
+			case *discordgo.MessageCreate:
+				err = r.take(event.Message, event.GuildID != "")
+			case *discordgo.Disconnect:
+				err = errors.New("the connection was lost")
+			}
+		}
+	}
+	return err
+}
+
+// catchUp takes what was written in the known chats since they were last read.
+func (r *reader) catchUp(ctx context.Context) error {
+	// An id holds, above its lowest 22 bits, the milliseconds since the start of 2015.
+	oldest := uint64(time.Since(time.Date(2015, 1, 1, 0, 0, 0, 0, time.UTC).Add(maxAbsence)).Milliseconds()) << 22
+	for id, chat := range r.chats {
+		for more := true; more; {
+			page, err := r.api.ChannelMessages(id, pageSize, "", strconv.FormatUint(max(chat.After, oldest), 10), "", discordgo.WithContext(ctx))
+			if code := status(err); code == http.StatusForbidden || code == http.StatusNotFound {
+				delete(r.chats, id)
+				break
+			} else if err != nil {
+				return err
+			}
+			slices.SortFunc(page, func(a, b *discordgo.Message) int { return cmp.Compare(number(a), number(b)) })
+			for _, m := range page {
+				if err := r.take(m, chat.Group); err != nil {
+					return err
+				}
+				chat.After = number(m)
+			}
+			r.chats[id], more = chat, len(page) == pageSize
+		}
+	}
+	return adapter.Save(r.path, &r.chats)
+}
+
+func number(m *discordgo.Message) uint64 {
+	id, _ := strconv.ParseUint(m.ID, 10, 64)
+	return id
+}
+
+func (r *reader) take(m *discordgo.Message, group bool) error {
+	if m.Author == nil || m.Author.Bot || m.WebhookID != "" || m.Type != discordgo.MessageTypeDefault && m.Type != discordgo.MessageTypeReply {
+		return nil
+	}
+	isMe := func(user *discordgo.User) bool { return user != nil && user.ID == r.me }
+	message := channel.Message{
+		ID: m.ID, Chat: m.ChannelID, From: channel.Person{ID: m.Author.ID, Handle: m.Author.Username},
+		Text: adapter.WithoutMention(m.Content, "<@"+r.me+">", "<@!"+r.me+">"), Group: group,
+		// Discord withholds the text of a reply whose mention is switched off.
+		Addressed: slices.ContainsFunc(m.Mentions, isMe) || m.Content != "" && m.ReferencedMessage != nil && isMe(m.ReferencedMessage.Author),
+	}
+	if group && !message.Addressed || !r.options.Allows(message.From) {
+		return r.inbox.Accept(message)
+	}
+	// A new chat is noted first, so that its message is found again if it is not accepted.
+	if _, known := r.chats[m.ChannelID]; !known {
+		if err := r.advance(m.ChannelID, number(m)-1, group); err != nil {
+			return err
+		}
+	}
+	if err := r.inbox.Accept(message); err != nil {
+		return err
+	}
+	return r.advance(m.ChannelID, number(m), group)
+}
+
+func (r *reader) advance(chat string, after uint64, group bool) error {
+	r.chats[chat] = cursor{max(after, r.chats[chat].After), group}
+	if len(r.chats) > maxChats {
+		delete(r.chats, slices.MinFunc(slices.Collect(maps.Keys(r.chats)), func(a, b string) int {
+			return cmp.Compare(r.chats[a].After, r.chats[b].After)
+		}))
+	}
+	return adapter.Save(r.path, &r.chats)
+}

@@ -1,0 +1,133 @@
+// Package adapter holds what the chat adapters have in common.
+package adapter
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+	"unicode/utf16"
+
+	"github.com/natefinch/atomic"
+
+	"autoclaw/internal/hint"
+	"autoclaw/internal/serve/channel"
+)
+
+// Verdict is what an adapter makes of a library's error.
+type Verdict struct {
+	Permanent  bool
+	RetryAfter time.Duration
+	Hint       string
+}
+
+// Failure returns err with its verdict. It keeps only the text, less the secrets:
+// libraries' errors hold whole requests, and a proxy's page can repeat one.
+func Failure(err error, verdict Verdict, secrets ...string) error {
+	if err == nil {
+		return nil
+	}
+	text := err.Error()
+	for _, secret := range secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "***")
+		}
+	}
+	plain := fmt.Errorf("%.400s", strings.Join(strings.Fields(text), " "))
+	for _, remedy := range []string{hint.Of(err), verdict.Hint} {
+		if remedy != "" {
+			plain = hint.Wrap(plain, "%s", remedy)
+			break
+		}
+	}
+	return &channel.Error{Err: plain, Permanent: verdict.Permanent || channel.IsPermanent(err), RetryAfter: verdict.RetryAfter}
+}
+
+// Refusal returns an error that no retry will cure.
+func Refusal(problem, remedy string) error {
+	return &channel.Error{Err: hint.Wrap(errors.New(problem), "%s", remedy), Permanent: true}
+}
+
+// IsRefusal reports whether an HTTP status says that the same request will fail again.
+func IsRefusal(status int) bool {
+	return status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests
+}
+
+// Endpoint returns apiURL with a final slash. One that has no path gets the usual one.
+func Endpoint(apiURL, usualPath string) string {
+	apiURL = strings.TrimRight(apiURL, "/")
+	if address, err := url.Parse(apiURL); err == nil && address.Path == "" {
+		apiURL += usualPath
+	}
+	return apiURL + "/"
+}
+
+// Length counts UTF-16 units, the strictest reading of a limit in characters.
+func Length(text string) (units int) {
+	for _, r := range text {
+		units += utf16.RuneLen(r)
+	}
+	return units
+}
+
+// WithoutMention removes the first of the forms that text holds, with the
+// punctuation after one that opens it. A mention alone is kept, as a greeting.
+func WithoutMention(text string, forms ...string) string {
+	for _, form := range forms {
+		before, after, found := strings.Cut(text, form)
+		if !found || form == "" {
+			continue
+		}
+		if strings.TrimSpace(before) == "" {
+			after = strings.TrimLeft(after, ":,")
+		}
+		if strings.HasPrefix(after, " ") {
+			before = strings.TrimSuffix(before, " ")
+		}
+		if rest := strings.TrimSpace(before + after); rest != "" {
+			return rest
+		}
+		break
+	}
+	return text
+}
+
+const version = 1
+
+type stored[T any] struct {
+	Version int `json:"version"`
+	State   *T  `json:"state"`
+}
+
+// Load reads what Save wrote. It leaves state as it is if there is no such file.
+func Load[T any](path string, state *T) error {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	file := stored[T]{State: state}
+	if err := json.Unmarshal(data, &file); err != nil {
+		return Refusal(fmt.Sprintf("%s is damaged: %v", path, err), "restore it from a backup, or delete it")
+	}
+	if file.Version > version {
+		return Refusal(path+" was written by a later release", "upgrade autoclaw")
+	}
+	return nil
+}
+
+// Save replaces a file, which only its owner can read, in one step.
+func Save[T any](path string, state *T) error {
+	data, err := json.Marshal(stored[T]{version, state})
+	if err != nil {
+		return err
+	}
+	return atomic.WriteFile(path, bytes.NewReader(data))
+}
