@@ -66,11 +66,7 @@ func (a *Agent) Run(ctx context.Context, task Task) (result Result) {
 		return *done
 	}
 	ctx, r.budget = WithBudget(ctx, "task", r.task.MaxTokens, r.task.MaxCost)
-	err := r.begin(ctx)
-	if err == nil {
-		err = r.attempts(ctx)
-	}
-	return r.end(ctx, r.result(err))
+	return r.end(ctx, r.result(r.attempts(ctx)))
 }
 
 // Abort ends a task that could not be started, as a RunFunc must: with a result
@@ -188,7 +184,7 @@ func (r *run) attempts(ctx context.Context) error {
 	for retries := r.task.Retries; ; retries-- {
 		err := r.attempt(ctx)
 		result := r.result(err)
-		if retries <= 0 || ctx.Err() != nil || r.journalErr != nil || !worthRetrying(result) {
+		if retries <= 0 || !r.begun || ctx.Err() != nil || r.journalErr != nil || !worthRetrying(result) {
 			return err
 		}
 		r.emit(Retry{Scope: "task", Attempt: r.state.Attempts + 1, Reason: result.Error})
@@ -202,7 +198,8 @@ func worthRetrying(r Result) bool {
 	return r.Status != Completed && r.Status != OverBudget && !r.Cause.Lasting() && r.Cause != CauseNotFound
 }
 
-// attempt runs the loop once, with fresh limits on steps and time.
+// attempt runs the loop once, with fresh limits on steps and time. The first
+// one begins the turn, so that the time limit covers the hooks there too.
 func (r *run) attempt(ctx context.Context) error {
 	r.tally = tally{}
 	if r.task.TimeoutMs > 0 {
@@ -211,7 +208,14 @@ func (r *run) attempt(ctx context.Context) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, endAs(TimedOut, "the time limit of %s ran out", limit))
 		defer cancel()
 	}
-	err := r.loop(ctx)
+	var err error
+	if !r.begun {
+		err = r.begin(ctx)
+		r.begun = err == nil
+	}
+	if err == nil {
+		err = r.loop(ctx)
+	}
 	if err != nil && ctx.Err() != nil {
 		// Whatever failed, it failed because the run was stopped.
 		return stopped(ctx)

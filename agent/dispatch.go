@@ -82,7 +82,7 @@ func (r *run) prepare(ctx context.Context, kept Call, index int) *call {
 		c.Args = cmp.Or(strings.TrimSpace(r.spoken[index].Args), "{}")
 	}
 	c.err = r.bind(c)
-	if before := c.Call; c.err == nil {
+	if before := c.Call; c.err == nil && c.Name != giveUpName {
 		if c.err = r.beforeTool(ctx, &c.Call); c.err == nil && c.Call != before {
 			c.ID = before.ID
 			c.err = r.bind(c)
@@ -101,7 +101,7 @@ func (r *run) bind(c *call) (err error) {
 		}
 		return fmt.Errorf("unknown tool %q; the tools are %s", c.Name, strings.Join(names, ", "))
 	}
-	if !isObject(c.Args) {
+	if !isObject(c.Args) && c.Name != giveUpName {
 		return fmt.Errorf("the arguments are not a valid JSON object, so the call did not run: %s", clip(c.Args, 200))
 	}
 	c.action, err = tool.Bind(json.RawMessage(c.Args))
@@ -224,7 +224,7 @@ func (r *run) settle(ctx context.Context, c *call) error {
 	out := c.output
 	out.Text = r.redact(out.Text)
 	err := c.err
-	if err == nil {
+	if err == nil && c.Name != giveUpName {
 		err = r.afterTool(ctx, c.Call, &out)
 	}
 	var refused string
@@ -240,6 +240,7 @@ func (r *run) settle(ctx context.Context, c *call) error {
 	if !out.Failed {
 		out.wrote = c.action.Effects.Writes
 	}
+	out.understood = c.action.understood
 	return r.answer(ctx, out, refused)
 }
 
@@ -252,7 +253,7 @@ func (r *run) answer(ctx context.Context, out Output, refused string) error {
 		shown.Truncated, shown.Bytes, shown.File = true, out.Bytes, out.File
 	}
 	text := cmp.Or(shown.Text, "(no output)")
-	r.tally.repeats.add(c, text, shown.File, out.Polling)
+	r.tally.repeats.add(c, out, text, shown.File)
 	if len(pending) == 1 && r.tally.repeats.endStep() {
 		text = paragraphs(text, repeatWarning)
 	}

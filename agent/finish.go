@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -78,12 +79,14 @@ type giveUpArgs struct {
 }
 
 var giveUpTool = sync.OnceValue(func() Tool {
-	return NewTool(giveUpName, "End the task as failed, when it cannot be done.",
-		func(giveUpArgs) sandbox.Effects { return sandbox.Effects{State: true} },
-		func(_ context.Context, _ *Env, args giveUpArgs) (Output, error) {
-			if args.Reason == "" {
-				args.Reason = "it gave no reason"
-			}
-			return Output{Text: "The task ends as failed.", gaveUp: args.Reason}, nil
-		})
+	tool := NewTool[giveUpArgs](giveUpName, "End the task as failed, when it cannot be done.", nil, nil)
+	// Faulty arguments are no error here: the apology that followed would complete the task.
+	tool.Bind = func(raw json.RawMessage) (Action, error) {
+		var args giveUpArgs
+		_ = json.Unmarshal(raw, &args)
+		return Action{Effects: sandbox.Effects{State: true}, Run: func(context.Context, *Env) (Output, error) {
+			return Output{Text: "The task ends as failed.", gaveUp: cmp.Or(args.Reason, "it gave no reason")}, nil
+		}}, nil
+	}
+	return tool
 })

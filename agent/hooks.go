@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"autoclaw/sandbox"
@@ -9,7 +10,8 @@ import (
 
 // Hooks watch a run, and can rewrite what they are given a pointer to. An error
 // refuses. Any of them can be nil, and they must be safe for concurrent use.
-// Subagents' runs call them too.
+// Subagents' runs call them too. The tool hooks do not see give_up, which
+// nothing may refuse.
 type Hooks struct {
 	// BeforeRun can rewrite the task's text. A refusal ends the run as Blocked.
 	BeforeRun func(ctx context.Context, env *Env, text *string) error
@@ -75,7 +77,14 @@ func (r *run) afterTool(ctx context.Context, call Call, output *Output) error {
 		if hooks.AfterTool == nil {
 			continue
 		}
-		if err := hooks.AfterTool(ctx, r.env(), call, output); err != nil {
+		hookCtx, cancel := lastWord(ctx)
+		err := hooks.AfterTool(hookCtx, r.env(), call, output)
+		cancel()
+		if err != nil && ctx.Err() != nil {
+			*output = Output{usage: output.usage}
+			return errors.New("the call ran, but its output was not checked by a hook and is withheld")
+		}
+		if err != nil {
 			return &sandbox.Refusal{Reason: "the call ran, but a hook withheld its output: " + err.Error()}
 		}
 	}
@@ -89,10 +98,7 @@ func (r *run) afterRun(ctx context.Context, result Result) Result {
 		if hooks.AfterRun == nil {
 			continue
 		}
-		hookCtx, cancel := ctx, func() {}
-		if ctx.Err() != nil {
-			hookCtx, cancel = context.WithTimeout(context.WithoutCancel(ctx), stopGrace/2)
-		}
+		hookCtx, cancel := lastWord(ctx)
 		seen := result
 		err := hooks.AfterRun(hookCtx, r.env(), &seen)
 		cancel()
@@ -100,7 +106,18 @@ func (r *run) afterRun(ctx context.Context, result Result) Result {
 		if err != nil && result.Status == Completed {
 			result.Status, result.Output = Unverified, nil
 			result.Error = r.redact("a hook refused the result: " + err.Error())
+			if ctx.Err() != nil {
+				result = r.result(stopped(ctx)) // The hook was cut off, and has judged nothing.
+			}
 		}
 	}
 	return result
+}
+
+// lastWord gives a hook a moment to see how a stopped run or call ended.
+func lastWord(ctx context.Context) (context.Context, context.CancelFunc) {
+	if ctx.Err() == nil {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(context.WithoutCancel(ctx), stopGrace/2)
 }

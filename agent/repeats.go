@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"encoding/json"
 	"hash/fnv"
 	"io"
 	"strings"
@@ -25,8 +26,12 @@ type repeats struct {
 	polled  bool
 }
 
-// add takes one call and its result into the current step.
-func (r *repeats) add(call Call, result, spillFile string, polling bool) {
+// add takes one call and its result into the current step. Spacing, the order
+// of arguments and an ignored one, such as a fresh rationale, make no new call.
+func (r *repeats) add(call Call, out Output, result, spillFile string) {
+	if args, err := json.Marshal(out.understood); err == nil && out.understood != nil {
+		call.Args = string(args)
+	}
 	if spillFile != "" {
 		result = strings.ReplaceAll(result, spillFile, "") // Its name is new each time.
 	}
@@ -35,7 +40,7 @@ func (r *repeats) add(call Call, result, spillFile string, polling bool) {
 		_, _ = io.WriteString(digest, part) // A hash never fails.
 	}
 	r.step = r.step*31 + digest.Sum64()
-	r.polled = r.polled || polling
+	r.polled = r.polled || out.Polling
 }
 
 // endStep closes the step, and reports whether the model should be warned.

@@ -31,8 +31,8 @@ type run struct {
 	state Snapshot
 	tally tally
 
-	began              time.Time
-	resumed, announced bool
+	began                     time.Time
+	resumed, announced, begun bool
 	// spoken has the last reply's calls as the model wrote them, before they
 	// were redacted and repaired for the history.
 	spoken []Call

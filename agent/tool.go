@@ -3,8 +3,6 @@ package agent
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"reflect"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -27,6 +25,9 @@ type Action struct {
 	// Run does the work, and returns soon after ctx ends. The model is shown an
 	// error with its hint; a *sandbox.Refusal counts as a refusal.
 	Run func(ctx context.Context, env *Env) (Output, error)
+
+	// understood is the arguments as the tool took them, if it says.
+	understood any
 }
 
 // Env is a call's surroundings.
@@ -74,12 +75,15 @@ type Output struct {
 	gaveUp string
 	usage  Usage
 	wrote  []string
+	// understood is the Action's.
+	understood any
 }
 
 // NewTool makes a tool whose parameters are the fields of the struct A. A field
 // is required unless its json tag has omitempty or omitzero, and its jsonschema
 // tag describes it. A field's type can give its own schema with a method
-// JSONSchema() *jsonschema.Schema. Unknown arguments are ignored.
+// JSONSchema() *jsonschema.Schema. Unknown arguments are ignored, and a number,
+// truth value or list that the model put in quotes is read as meant.
 //
 // The effects function declares what a call will do; nil means nothing.
 // NewTool panics if A has no JSON form.
@@ -96,7 +100,7 @@ func NewTool[A any](name, description string, effects func(A) sandbox.Effects,
 		if err := decodeArgs(raw, schema, &args); err != nil {
 			return Action{}, err
 		}
-		action := Action{Run: func(ctx context.Context, env *Env) (Output, error) { return run(ctx, env, args) }}
+		action := Action{understood: args, Run: func(ctx context.Context, env *Env) (Output, error) { return run(ctx, env, args) }}
 		if effects != nil {
 			action.Effects = effects(args)
 		}
@@ -144,43 +148,4 @@ func simplify(s *jsonschema.Schema) {
 	for _, property := range s.Properties {
 		simplify(property)
 	}
-}
-
-func decodeArgs(raw json.RawMessage, schema *jsonschema.Schema, args any) error {
-	if err := requireFields(raw, schema); err != nil {
-		return err
-	}
-	err := json.Unmarshal(raw, args)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("the argument %q cannot be this %s; see the tool's parameters", wrong.Field, wrong.Value)
-	}
-	return err
-}
-
-// requireFields looks inside lists too: an edit that lacks its new text would
-// otherwise be taken for a deletion.
-func requireFields(raw json.RawMessage, schema *jsonschema.Schema) error {
-	if schema == nil {
-		return nil
-	}
-	var items []json.RawMessage
-	if schema.Items != nil && len(schema.Items.Required) > 0 && json.Unmarshal(raw, &items) == nil {
-		for _, item := range items {
-			if err := requireFields(item, schema.Items); err != nil {
-				return err
-			}
-		}
-	}
-	var fields map[string]json.RawMessage
-	if len(schema.Required) > 0 && json.Unmarshal(raw, &fields) == nil {
-		for _, name := range schema.Required {
-			if value, ok := fields[name]; !ok || string(value) == "null" {
-				return fmt.Errorf("the argument %q is required", name)
-			}
-			if err := requireFields(fields[name], schema.Properties[name]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

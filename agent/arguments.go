@@ -1,0 +1,85 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+func decodeArgs(raw json.RawMessage, schema *jsonschema.Schema, args any) error {
+	err := json.Unmarshal(raw, args)
+	if err != nil {
+		raw = conform(raw, schema)
+		err = json.Unmarshal(raw, args)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("the argument %q cannot be this %s; see the tool's parameters", wrong.Field, wrong.Value)
+	}
+	if err != nil {
+		return err
+	}
+	return requireFields(raw, schema)
+}
+
+// conform mends the slips of type whose meaning is plain. Some models and
+// gateways write "5" or 5.0 for 5, and a list as a string of JSON.
+func conform(raw json.RawMessage, schema *jsonschema.Schema) json.RawMessage {
+	if schema == nil || schema.Type == "" || schema.Type == "string" {
+		return raw
+	}
+	var quoted string
+	if json.Unmarshal(raw, &quoted) == nil && json.Valid([]byte(quoted)) {
+		raw = json.RawMessage(quoted)
+	}
+	var fields map[string]json.RawMessage
+	var items []json.RawMessage
+	var number float64
+	// Values that were just decoded always encode.
+	switch {
+	case string(raw) == "null":
+	case schema.Type == "integer" && json.Unmarshal(raw, &number) == nil && max(number, -number) < 1<<53:
+		raw = strconv.AppendFloat(nil, number, 'f', -1, 64)
+	case schema.Type == "object" && json.Unmarshal(raw, &fields) == nil:
+		for name, value := range fields {
+			fields[name] = conform(value, schema.Properties[name])
+		}
+		raw, _ = json.Marshal(fields)
+	case schema.Type == "array" && json.Unmarshal(raw, &items) == nil:
+		for i, item := range items {
+			items[i] = conform(item, schema.Items)
+		}
+		raw, _ = json.Marshal(items)
+	}
+	return raw
+}
+
+// requireFields looks inside lists too: an edit that lacks its new text would
+// otherwise be taken for a deletion.
+func requireFields(raw json.RawMessage, schema *jsonschema.Schema) error {
+	if schema == nil {
+		return nil
+	}
+	var items []json.RawMessage
+	if schema.Items != nil && len(schema.Items.Required) > 0 && json.Unmarshal(raw, &items) == nil {
+		for _, item := range items {
+			if err := requireFields(item, schema.Items); err != nil {
+				return err
+			}
+		}
+	}
+	var fields map[string]json.RawMessage
+	if len(schema.Required) > 0 && json.Unmarshal(raw, &fields) == nil {
+		for _, name := range schema.Required {
+			if value, ok := fields[name]; !ok || string(value) == "null" {
+				return fmt.Errorf("the argument %q is required", name)
+			}
+			if err := requireFields(fields[name], schema.Properties[name]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
