@@ -86,6 +86,7 @@ var diskRule = rule{
 		"mdadm --zero-superblock|--create",
 		"lvremove|vgremove|pvremove|pvcreate",
 		"zpool|zfs destroy !-n",
+		"btrfs subvolume|sub delete|del",
 		"diskutil erase*|zeroDisk|secureErase|partitionDisk|reformat",
 		"format *:|*:/",
 		"diskpart|format-volume|clear-disk|initialize-disk|remove-partition",

@@ -20,15 +20,21 @@ var databaseRule = rule{
 		"etcdctl ... del --prefix|--from-key",
 		"rails|rake ... db:drop|db:reset|db:purge",
 		"prisma migrate reset",
+		"prisma db push --force-reset",
+		"python|python3 *manage.py flush|reset_db",
+		"manage.py|django-admin flush|reset_db",
+		"php *artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe",
+		"flyway ... clean",
+		"dotnet ef database drop",
 	},
 	when: wipesDatabase,
 	refuses: []string{
 		`psql -c "DROP DATABASE shop"`, `mysql -e "truncate table orders"`, `echo "DELETE FROM users;" | sqlite3 app.db`,
-		"redis-cli FLUSHALL", `mongosh --eval "db.dropDatabase()"`, "dropdb shop",
+		"redis-cli FLUSHALL", `mongosh --eval "db.dropDatabase()"`, "dropdb shop", "python manage.py flush --noinput", "php artisan migrate:fresh",
 	},
 	allows: []string{
 		`psql -c "DELETE FROM users WHERE id = 7"`, `psql -c "SELECT 'DROP TABLE x'"`, "redis-cli get flushall",
-		`sqlite3 :memory: "create table t(a); drop table t"`,
+		`sqlite3 :memory: "create table t(a); drop table t"`, "python manage.py migrate",
 	},
 }
 
@@ -81,16 +87,32 @@ var clusterRule = rule{
 	name:   "cluster-wipe",
 	reason: "It deletes a namespace, stored data or many resources of a cluster at once. Delete single resources by name.",
 	forms: []string{
-		"kubectl|oc delete ns|ns/*|namespace|namespaces|namespace/*|project|all|node|nodes|node/*|pv|pv/*|pvc|pvc/*|persistentvolume*|crd|crds|crd/*|customresourcedefinition*",
-		"kubectl|oc delete --all|-A|--all-namespaces",
-		"kubectl|oc delete ... MANY",
+		"kubectl|oc delete",
 		"helm uninstall|delete ... MANY",
 		"kubeadm reset",
 		"eksctl|kops delete cluster",
+		"doctl kubernetes|k8s cluster delete|rm",
 	},
 	unless:  "--dry-run",
-	refuses: []string{"kubectl delete namespace prod", "kubectl -n shop delete pods --all", "kubectl delete pvc data-0"},
-	allows:  []string{"kubectl delete pod web-1", "kubectl delete ns test --dry-run=client", "kubectl get ns", "helm list -A"},
+	when:    wipesCluster,
+	refuses: []string{"kubectl delete namespace prod", "kubectl delete deploy,pvc -l app=db", "kubectl delete pod/web-1 ns/shop", "kubectl -n shop delete pods --all", "kubectl delete pvc data-0"},
+	allows:  []string{"kubectl delete pod web-1", "kubectl delete deploy node", "kubectl delete ns test --dry-run=client", "kubectl get ns", "helm list -A"},
+}
+
+func wipesCluster(_ *judge, c *call) bool {
+	if !among(c.name, "kubectl oc") || c.has("--all -A --all-namespaces") || slices.ContainsFunc(c.operands, isWild) {
+		return true
+	}
+	// Kinds come as a list in the first operand, or before the slash of any.
+	kinds := strings.Split(c.operand(1), ",")
+	for _, operand := range c.operands {
+		if kind, _, named := strings.Cut(operand, "/"); named {
+			kinds = append(kinds, kind)
+		}
+	}
+	return slices.ContainsFunc(kinds, func(kind string) bool {
+		return matchesAny("ns namespace namespaces project all node nodes pv pvc persistentvolume* crd crds customresourcedefinition*", kind)
+	})
 }
 
 var containerRule = rule{
@@ -123,6 +145,8 @@ var cloudRule = rule{
 		"aws s3 rb",
 		"aws s3 sync --delete",
 		"aws * delete-bucket|delete-db-instance|delete-db-cluster|delete-cluster|delete-table|delete-stack|delete-file-system|delete-volume|delete-hosted-zone|terminate-instances",
+		"aws ecr delete-repository --force",
+		"aws * delete-cache-cluster|delete-replication-group|delete-domain|delete-user-pool|purge-queue",
 		"gsutil|s3cmd|mc rm|del -r|-R|--recursive",
 		"gsutil|s3cmd rm|del ... MANY|*/**",
 		"gsutil|s3cmd|mc rb",
@@ -133,7 +157,7 @@ var cloudRule = rule{
 		"az ... group|aks|vm|account|server|db|container delete",
 		"az storage ... delete-batch",
 		"azcopy rm|remove --recursive",
-		"rclone purge|delete !-n",
+		"rclone purge|delete|sync !-n",
 		"gh repo delete",
 		"heroku apps:destroy|pg:reset",
 		"fly|flyctl ... destroy",
@@ -141,6 +165,6 @@ var cloudRule = rule{
 	},
 	unless:  "--dry-run --dryrun -help",
 	when:    func(_ *judge, c *call) bool { return c.lastOperand() != "help" },
-	refuses: []string{"terraform destroy -auto-approve", "aws s3 rm s3://bucket --recursive", "gcloud projects delete shop", "az group delete -n shop"},
+	refuses: []string{"terraform destroy -auto-approve", "aws s3 rm s3://bucket --recursive", "gcloud projects delete shop", "az group delete -n shop", "rclone sync empty remote:data"},
 	allows:  []string{"terraform plan -destroy", "aws s3 rm s3://bucket/one.txt", "aws s3 rm s3://bucket --recursive --dryrun", "gcloud projects list"},
 }
