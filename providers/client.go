@@ -187,7 +187,7 @@ func (c *client) exchange(ctx context.Context, req *agent.Request, made concessi
 	t := &turn{req: req}
 	err := c.post(ctx, req, made, func(resp *http.Response) error { return c.receive(resp, t, idle) })
 	if err != nil {
-		if context.Cause(ctx) == errIdle && !errors.As(err, new(*complaint)) {
+		if errors.Is(context.Cause(ctx), errIdle) && !errors.As(err, new(*complaint)) {
 			err = errIdle
 		}
 		return agent.Reply{Usage: c.usage(t)}, c.explain(err)

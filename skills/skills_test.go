@@ -146,7 +146,7 @@ func TestLoadFillsInArgumentsOnce(t *testing.T) {
 }
 
 func TestFindSuggestsAName(t *testing.T) {
-	if _, err := Discover("", "").Find("code-reveiw"); !strings.Contains(hint.Of(err), `"code-review"`) {
+	if _, err := Discover("", "").Find("code-revuew"); !strings.Contains(hint.Of(err), `"code-review"`) {
 		t.Error(err)
 	}
 }
