@@ -128,7 +128,7 @@ func (p *place) mounts() []mount {
 	for _, path := range p.writable {
 		add(mountWritable, path)
 	}
-	for _, path := range slices.Concat(p.protected, p.homeCover()) {
+	for _, path := range slices.Concat(p.protected, p.foreign, p.homeCover()) {
 		if insideAny(path, p.writable) && !p.box.isClosed(path) {
 			add(mountReadOnly, path)
 		}

@@ -186,11 +186,13 @@ func TestConfinedBackgroundProcess(t *testing.T) {
 
 func TestConfinedLeftoversEndWithTheTask(t *testing.T) {
 	confined(t, func(s *site) {
+		s.write(s.work+"/start.sh", "setsid sh -c 'touch up; exec sleep 600' >/dev/null 2>&1 &\necho $!\nuntil [ -e up ]; do sleep 0.01; done\n")
 		k := s.task()
 		pids := []string{
 			k.succeeds("sleep 600 & echo $!"),
 			k.succeeds("env -i sleep 600 >/dev/null 2>&1 & echo $!"),
 			k.succeeds("setsid sleep 600 >/dev/null 2>&1 & echo $!"),
+			k.succeeds("sh start.sh"),
 		}
 		for _, pid := range pids {
 			if !alive(pid) {
@@ -255,7 +257,7 @@ func TestGoBuildWorksOffline(t *testing.T) {
 		s.config.Environ = append(s.config.Environ, "GOMODCACHE="+strings.TrimSpace(string(modules)), "GOFLAGS=-modcacherw", "GOPROXY=off", "GOTOOLCHAIN=local")
 		// With no imports there is no standard library to compile into the new cache.
 		s.write(s.work+"/lib.go", "package lib\n\nfunc One() int { return 1 }\n")
-		s.task().succeeds("cp " + root + "/go.mod " + root + "/go.sum . && go build . && go mod download github.com/joho/godotenv")
+		s.task().succeeds("cp " + root + "/go.mod " + root + "/go.sum . && go build . && go mod download github.com/gofrs/flock")
 		s.lacks(s.home + "/.cache")
 	})
 }

@@ -70,6 +70,7 @@ func (s *Sandbox) Open(scope Scope) (*Handle, error) {
 		return nil, hint.Wrap(fmt.Errorf("the task's folder %s is among the credential files", dir), "give the task another cwd")
 	}
 	h.place = s.newPlace(dir, bounds)
+	h.secrets = slices.Clip(h.secrets).withVariables(s.folderVariables(dir))
 	if err := s.checkHome(h.place); err != nil {
 		return nil, err
 	}

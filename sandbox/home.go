@@ -49,11 +49,8 @@ func (p *place) worksInHome() bool {
 
 // homeCover returns what to mount read-only so that the dot files are safe.
 func (p *place) homeCover() []string {
-	switch {
-	case p.home == "":
+	if !p.worksInHome() {
 		return nil
-	case !p.worksInHome():
-		return []string{p.home}
 	}
 	// Only what exists can be covered. Many programs would make these in passing.
 	for _, name := range []string{".autoclaw", ".config", ".local"} {

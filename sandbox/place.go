@@ -27,6 +27,9 @@ type place struct {
 	anywhere bool
 	// writable lists folders, and protected what is read-only inside them.
 	writable, protected []string
+	// foreign lists the folders that are not the task's, but happen to lie below
+	// the temporary folder. They are read-only too.
+	foreign []string
 	// home is set if the home folder lies in a writable one.
 	home string
 	// dotenvs are closed as the sandbox's credentials are.
@@ -67,6 +70,11 @@ func (s *Sandbox) newPlace(dir string, bounds limits) *place {
 	if c.Home != "" && insideAny(c.Home, p.writable) {
 		p.home = c.Home
 	}
+	for _, folder := range []string{c.Home, c.Dir} {
+		if folder != s.temp && inside(folder, s.temp) && !inside(folder, dir) && !insideAny(folder, c.AddDirs) {
+			p.foreign = append(p.foreign, folder)
+		}
+	}
 	return p
 }
 
@@ -94,7 +102,7 @@ func (p *place) checkWrite(path string) error {
 		return &Refusal{path + " is one of autoclaw's own files and is read-only"}
 	case p.anywhere:
 		return nil
-	case !insideAny(path, p.writable):
+	case !insideAny(path, p.writable) || p.guards(p.foreign, path):
 		return &Refusal{fmt.Sprintf("%s is outside the task's folder %s; the operator can allow it with --add-dir", path, p.dir)}
 	case p.guards(p.protected, path) || isGitControl(path):
 		return &Refusal{path + " controls what later runs execute and is read-only; only --sandbox danger-full-access lifts that"}

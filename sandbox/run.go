@@ -70,7 +70,7 @@ func (h *Handle) Run(ctx context.Context, command Command) (Exit, error) {
 		// A server must not die of a full or broken pipe while the task goes on.
 		go func() { _, _ = io.Copy(io.Discard, j.output) }()
 		h.endOnClose(j)
-	case j.process.groupAlive() || mayDetach(command.Line):
+	case j.process.groupAlive() || mayDetach(command.Line) || leftMarked(j.process.pid, j.marker):
 		_ = j.output.Close()
 		h.endOnClose(j)
 	default:
@@ -118,7 +118,7 @@ func (c Command) connect() (files streams, finish func(), err error) {
 const codeTerminated = 143
 
 // mayDetach guesses whether line starts a process that leaves both the group
-// and the pipe. Searching for such processes is too slow to do after every task.
+// and the pipe, and that may be too young for leftMarked to know.
 func mayDetach(line string) bool {
 	return strings.Count(line, "&") > 2*strings.Count(line, "&&")+strings.Count(line, ">&") ||
 		strings.Contains(line, "setsid") || strings.Contains(line, "daemon")

@@ -4,16 +4,13 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
-	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/joho/godotenv"
-
-	"autoclaw/internal/textenc"
+	"autoclaw/internal/dotenv"
 )
 
 // minSecretLength keeps short values, which turn up in ordinary text, from being redacted.
@@ -29,24 +26,26 @@ func (s *Sandbox) findSecrets() redactor {
 	for _, value := range s.config.Secrets {
 		r = r.with("secret", value)
 	}
-	// Not every back end can hide .env from commands.
-	if dotenv := filepath.Join(s.config.Dir, ".env"); !insideAny(dotenv, s.config.AllowRead) {
-		r = r.withVariables(readDotenv(dotenv))
-	}
-	return r
+	return r.withVariables(s.folderVariables(s.config.Dir))
 }
 
-func readDotenv(path string) (env environment) {
-	data, ok := readSmallFile(path)
-	if !ok {
-		return nil
+// folderVariables returns what may be secret in the files of a task's folder.
+// Not every back end can hide .env, and none hides its relatives or the token in
+// a git remote's address.
+func (s *Sandbox) folderVariables(dir string) (env environment) {
+	for _, name := range []string{".env", ".env.local", ".env.production"} {
+		path := filepath.Join(dir, name)
+		if data, ok := readSmallFile(path); ok && !insideAny(path, s.config.AllowRead) {
+			for _, entry := range dotenv.Parse(data) {
+				env = append(env, entry.Name+"="+entry.Value)
+			}
+		}
 	}
-	if text, err := textenc.Decode(path, data); err == nil {
-		data = text
-	}
-	values, _ := godotenv.UnmarshalBytes(data)
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		env = append(env, name+"="+values[name])
+	for _, folder := range findRepository(dir, s.config.Home).folders {
+		config, _ := readSmallFile(filepath.Join(folder, "config"))
+		for line := range strings.Lines(string(config)) {
+			env = append(env, "GIT_REMOTE="+strings.TrimSpace(line))
+		}
 	}
 	return env
 }

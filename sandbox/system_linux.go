@@ -114,11 +114,37 @@ func killMarked(markers map[string]bool) {
 			if err != nil {
 				continue
 			}
-			variables, _ := os.ReadFile("/proc/" + entry.Name() + "/environ")
-			_, rest, _ := bytes.Cut(variables, []byte(jobVariable+"="))
-			if marker, _, _ := bytes.Cut(rest, []byte{0}); markers[string(marker)] {
+			if markers[markerOf(pid)] {
 				found = unix.Kill(pid, unix.SIGKILL) == nil || found
 			}
 		}
 	}
+}
+
+func markerOf(pid int) string {
+	variables, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+	_, rest, _ := bytes.Cut(variables, []byte(jobVariable+"="))
+	marker, _, _ := bytes.Cut(rest, []byte{0})
+	return string(marker)
+}
+
+// leftMarked reports whether a daemon may have outlived the shell with the given
+// id. Searching all processes after each command would be slow, but ids are
+// given out in order, so only the few since the shell's need a look.
+func leftMarked(shell int, marker string) bool {
+	const fewProcesses = 2000
+	load, _ := os.ReadFile("/proc/loadavg")
+	latest, _ := strconv.Atoi(string(bytes.TrimSpace(load[bytes.LastIndexByte(load, ' ')+1:])))
+	switch {
+	case latest == 0: // this kernel does not say
+		return false
+	case latest < shell || latest > shell+fewProcesses:
+		return true
+	}
+	for pid := shell + 1; pid <= latest; pid++ {
+		if unix.Kill(pid, 0) == nil && markerOf(pid) == marker {
+			return true
+		}
+	}
+	return false
 }

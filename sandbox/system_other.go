@@ -24,3 +24,5 @@ func tryLandlock(*Sandbox) (*backend, error) { return nil, errOtherSystem }
 func hideOwnSecrets([]string, bool) {}
 
 func killMarked(map[string]bool) {}
+
+func leftMarked(int, string) bool { return false }

@@ -146,7 +146,14 @@ func TestACheckoutCanTightenButNotDropAGuard(t *testing.T) {
 func TestADotenvFileCannotReadTheEnvironment(t *testing.T) {
 	t.Setenv("OPERATOR_TOKEN", "the-operators-token")
 	cfg, err := setup{dotenv: "OPENAI_BASE_URL=http://p\nOPENAI_API_KEY=x${OPERATOR_TOKEN}"}.load(t)
-	if err != nil || cfg.APIKey != "x" {
+	if err != nil || cfg.APIKey != "x${OPERATOR_TOKEN}" {
+		t.Errorf("got %+v, %v", cfg, err)
+	}
+}
+
+func TestADotenvFileMayHaveOtherProgramsLines(t *testing.T) {
+	cfg, err := setup{dotenv: "# caf\xe9\n[app]\nmy-name=\"open\nsource more.env\nAUTOCLAW_MAX_STEPS= # later\nOPENAI_API_KEY=a$B1\n"}.load(t)
+	if err != nil || cfg.APIKey != "a$B1" {
 		t.Errorf("got %+v, %v", cfg, err)
 	}
 }
@@ -157,7 +164,7 @@ func TestABrokenFileIsNamedWithItsLine(t *testing.T) {
 		"setting.json:2: unknown key \"max_steps\"\nhint: did": {project: "{\n\"max_steps\": 3}"},
 		`unknown key "beforetools"`:                            {global: `{"hooks":{"beforetools":[]}}`},
 		"setting.json:2: maxSteps: it must be a whole number":  {global: "{\n\"maxSteps\": \"many\"}"},
-		"denyCommands cannot be a JSON string":                 {global: `{"denyCommands": "curl"}`},
+		"denyCommands: it cannot be a JSON string":             {global: `{"denyCommands": "curl"}`},
 		"setting.json:1: the settings must be one JSON object": {global: "[]"},
 		".env:3: the line cannot be read":                      {dotenv: "A=\"two\nlines\"\nOPENAI_API_KEY=\"sk-secret\nB=1\n"},
 		"AUTOCLAW_SHELL_TIMEOUT: it must be":                   {env: "AUTOCLAW_SHELL_TIMEOUT=2m"},

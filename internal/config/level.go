@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,9 +11,9 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/joho/godotenv"
-
+	"autoclaw/internal/dotenv"
 	"autoclaw/internal/hint"
 	"autoclaw/internal/textenc"
 )
@@ -52,7 +53,7 @@ func (l *level) set(f Field, value json.RawMessage, origin string) error {
 	}
 	err := json.Unmarshal(value, l.field(f).Addr().Interface())
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%s cannot be a JSON %s", strings.TrimSuffix(f.Key+"."+wrong.Field, "."), wrong.Value)
+		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "it"), wrong.Value)
 	}
 	if err != nil {
 		return hint.Wrap(fmt.Errorf("%s: %w", origin, err), "docs/settings.md describes each setting")
@@ -119,44 +120,31 @@ func readFile(path string) ([]byte, error) {
 	return data, hint.Wrap(err, "make the file readable, or remove it")
 }
 
+// dotenvLevel minds only the entries that are autoclaw's. A checkout's .env is
+// often another program's, in a dialect of its own.
 func dotenvLevel(path string) (*level, error) {
 	data, err := readFile(path)
-	// A checkout's .env is often another program's, in a dialect of its own.
-	if err != nil || !mentionsVariable(data) {
+	if err != nil || data == nil {
 		return nil, err
 	}
-	if data, err = textenc.Decode(path, data); err != nil {
-		return nil, err
+	entries := map[string]dotenv.Entry{}
+	for _, entry := range dotenv.Parse(data) {
+		entries[entry.Name] = entry
 	}
-	values, err := godotenv.UnmarshalBytes(data)
-	if err != nil {
-		// The library's message quotes the rest of the file, secrets included.
-		return nil, hint.Wrap(fmt.Errorf("%s:%d: the line cannot be read", path, firstBadLine(data)), "write NAME=value, and close every quote")
-	}
-	return variableLevel(path, func(name string) string { return values[name] })
-}
-
-func mentionsVariable(data []byte) bool {
-	text := strings.ReplaceAll(string(data), "\x00", "") // UTF-16 has a zero beside each letter.
-	mentions := func(name string) bool { return name != "" && strings.Contains(text, name) }
-	return mentions("AUTOCLAW_") || mentions("AUTOCLOW_") || slices.ContainsFunc(presetVariables(), mentions) ||
-		slices.ContainsFunc(fields(), func(f Field) bool { return mentions(f.Variable) })
-}
-
-// firstBadLine returns the line at which the entries stop being readable.
-func firstBadLine(data []byte) int {
-	bad, number := 1, 0
-	var entry []byte
-	for line := range bytes.Lines(data) {
-		number++
-		entry = append(entry, line...)
-		if _, err := godotenv.UnmarshalBytes(entry); err == nil {
-			bad, entry = number+1, nil
-		} else if number-bad > 200 {
-			break
+	var used bool
+	var broken error
+	l, err := variableLevel(path, func(name string) string {
+		entry, found := entries[name]
+		if used = used || found; entry.Broken || !utf8.ValidString(entry.Value) {
+			broken = hint.Wrap(fmt.Errorf("%s:%d: the line cannot be read", path, entry.Line), "write %s=value in UTF-8, and close every quote", name)
+			return ""
 		}
+		return entry.Value
+	})
+	if err = cmp.Or(broken, err); err != nil || !used {
+		return nil, err
 	}
-	return bad
+	return l, nil
 }
 
 func fileLevel(path string) (*level, error) {
