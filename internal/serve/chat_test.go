@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -22,7 +23,7 @@ import (
 
 func TestOnlyListedPeopleAreAnsweredAndInGroupsOnlyWhenAddressed(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, echo, telegram).start()
+	w := newWorld(t, echo, annAndBob).start()
 	bob := channel.Person{ID: "7", Handle: "bob"}
 	w.deliver(channel.Message{Chat: "g", From: channel.Person{ID: "8", Handle: "ann"}, Text: "a handle like an id", Group: true, Addressed: true})
 	w.deliver(channel.Message{Chat: "g", From: bob, Text: "small talk", Group: true})
@@ -37,7 +38,7 @@ func TestOnlyListedPeopleAreAnsweredAndInGroupsOnlyWhenAddressed(t *testing.T) {
 
 func TestConversationsShareNoHistoryOrMemory(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, obey, telegram).start()
+	w := newWorld(t, obey, annAndBob).start()
 	w.ask("a", `use remember {"action":"add","text":"The code is ZEBRA"}`, "re:")
 	w.ask("a", "LLAMA", "re:")
 	w.ask("b", "hello", "re: hello")
@@ -54,7 +55,7 @@ func TestConversationsShareNoHistoryOrMemory(t *testing.T) {
 
 func TestMessagesWaitTheirTurnUpToALimit(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, obey, telegram, `"conversations": {"maxQueued": 2}`).start()
+	w := newWorld(t, obey, annAndBob, `"conversations": {"maxQueued": 2}`).start()
 	w.say("a", "run "+waitForGo)
 	w.awaitFile("begun")
 	w.say("a", "one")
@@ -70,7 +71,7 @@ func TestMessagesWaitTheirTurnUpToALimit(t *testing.T) {
 
 func TestARestartLosesNoMessageAndRepeatsNoWork(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, obey, telegram).start()
+	w := newWorld(t, obey, annAndBob).start()
 	first := channel.Message{ID: "first", Chat: "a", From: channel.Person{ID: "ann"}, Text: "run " + waitForGo}
 	w.deliver(first)
 	w.awaitFile("begun")
@@ -89,7 +90,7 @@ func TestARestartLosesNoMessageAndRepeatsNoWork(t *testing.T) {
 
 func TestAFinishedTurnIsAnsweredFromItsJournalAfterACrash(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, echo, telegram).start()
+	w := newWorld(t, echo, annAndBob).start()
 	w.ask("a", "hello", "re: hello")
 	w.must(w.stop())
 	w.editLedger(address{"telegram", "a"}, func(l *ledger) {
@@ -102,22 +103,60 @@ func TestAFinishedTurnIsAnsweredFromItsJournalAfterACrash(t *testing.T) {
 	}
 }
 
-func TestASendCutOffByACrashIsRepeatedOnlyWhereThePlatformDropsRepeats(t *testing.T) {
+func TestASendCutOffByACrashIsNeitherLostNorDoubled(t *testing.T) {
 	t.Parallel()
-	for deduplicates, want := range map[bool]string{true: "the answer", false: "%repeat"} {
-		w := newWorld(t, echo, telegram)
-		w.deduplicates = deduplicates
-		w.editLedger(address{"telegram", "a"}, func(l *ledger) {
-			l.Answer, l.Outbox = "the answer", []parcel{{Key: "k", Text: "the answer", Sending: true}, {Key: "q", Text: "Allow?", Transient: true}}
+	for _, c := range []struct {
+		stage        string
+		deduplicates bool
+		want         []string
+	}{
+		{"not begun", false, []string{"first", "second"}},
+		{stageLeaving, true, []string{"first", "second"}},
+		{stageLeaving, false, []string{"%repeat", "second"}},
+		{stageTaken, false, []string{"second"}},
+	} {
+		w := newWorld(t, echo, annAndBob)
+		w.deduplicates = c.deduplicates
+		chat := address{"telegram", "a"}
+		w.editLedger(chat, func(l *ledger) {
+			l.Answer = "second"
+			l.Outbox = []parcel{{Key: "k1", Text: "first"}, {Key: "q", Text: "Allow?", Transient: true}, {Key: "k2", Text: "second"}}
 		})
-		w.start().hear("a", want)
-		w.ask("a", "%repeat", "the answer")
+		w.write("serve/conversations/"+chat.folder()+"/receipts/k1."+c.stage, "")
+		w.start()
+		for _, want := range c.want {
+			w.hear("a", want)
+		}
+		if c.want[0] == "%repeat" {
+			w.ask("a", "%repeat", "first\n\nsecond")
+		}
 	}
+}
+
+func TestARequestThatIsLeavingHasAReceipt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, echo, annAndBob)
+	receipts := filepath.Join(w.home, ".autoclaw", "serve", "conversations", address{"telegram", "a"}.folder(), "receipts")
+	api := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if _, err := os.Stat(receipts + r.URL.Path + "." + stageLeaving); err != nil {
+			t.Error(err)
+		}
+	}))
+	defer api.Close()
+	w.onSend = func(ctx context.Context, m channel.Outgoing) error {
+		request, _ := http.NewRequestWithContext(ctx, http.MethodPost, api.URL+"/"+m.Key, nil)
+		response, err := api.Client().Do(request)
+		if err != nil {
+			return err
+		}
+		return response.Body.Close()
+	}
+	w.start().ask("a", "hello", "re: hello")
 }
 
 func TestAnAnswerWaitsOutAnOutageAndARestart(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, echo, telegram)
+	w := newWorld(t, echo, annAndBob)
 	w.onSend = func(context.Context, channel.Outgoing) error { return errors.New("502 from /bot" + botToken) }
 	w.start().say("a", "hello")
 	if e := w.awaitEvent("tried again"); strings.Contains(fmt.Sprint(e), botToken) {
@@ -138,7 +177,7 @@ func TestAnAnswerWaitsOutAnOutageAndARestart(t *testing.T) {
 
 func TestApprovalIsAskedInTheChat(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, obey, telegram)
+	w := newWorld(t, obey, annAndBob)
 	w.approval = sandbox.AskAll
 	w.start().ask("a", "run echo x > yes", "run: echo x > yes")
 	w.ask("a", "Yes.", "re:")
@@ -155,7 +194,7 @@ func TestApprovalIsAskedInTheChat(t *testing.T) {
 	inGroup(channel.Person{ID: "ann"}, "no")
 	w.hear("g", "Not completed (blocked)")
 
-	w.configure(telegram, `"conversations": {"approvalTimeout": "20ms"}`)
+	w.configure(annAndBob, `"conversations": {"approvalTimeout": "20ms"}`)
 	w.restart()
 	w.ask("a", "run echo x > late", "Approval needed")
 	w.hear("a", "refused")
@@ -171,7 +210,7 @@ func TestCommandsNeverReachTheModel(t *testing.T) {
 		reply := obey(r)
 		reply.Reasoning = "pondering"
 		return reply
-	}, telegram).start()
+	}, annAndBob).start()
 	w.ask("a", "%stop", "Nothing is running")
 	w.ask("a", "%subagents", "No subagent")
 	w.ask("a", "%stpo", "%status")
@@ -202,7 +241,7 @@ func TestCompactAndRotationCarryASummaryOver(t *testing.T) {
 			return fakemodel.Say(fmt.Sprint("SUMMARY", summaries))
 		}
 		return fakemodel.Say("ok")
-	}, telegram, `"conversations": {"rotateAt": "`+time.Now().UTC().Add(-6*time.Hour).Format("15:04")+`", "timezone": "UTC"}`).start()
+	}, annAndBob, `"conversations": {"rotateAt": "`+time.Now().UTC().Add(-6*time.Hour).Format("15:04")+`", "timezone": "UTC"}`).start()
 	shown := func(want, gone string) {
 		t.Helper()
 		if body := w.lastRequest(); !strings.Contains(body, want) || strings.Contains(body, gone) {
@@ -222,7 +261,7 @@ func TestCompactAndRotationCarryASummaryOver(t *testing.T) {
 
 func TestShortcutsCallNoModelAndObeyThePolicy(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, echo, telegram, `"denyCommands": ["uname"]`, `"shortcuts": {
+	w := newWorld(t, echo, annAndBob, `"denyCommands": ["uname"]`, `"shortcuts": {
 		"Disk space": {"tool": "shell", "args": {"command": "echo 41 percent"}},
 		"broken": {"tool": "shell", "args": {"command": "exit 3"}},
 		"denied": {"tool": "shell", "args": {"command": "uname"}}}`).start()
@@ -240,7 +279,7 @@ func TestShortcutsCallNoModelAndObeyThePolicy(t *testing.T) {
 
 func TestLongRepliesAreSplitAndRenderedFilesFollow(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, obey, telegram).start()
+	w := newWorld(t, obey, annAndBob).start()
 	long := strings.Repeat("word ", 200) + "end"
 	w.say("a", long)
 	if got := w.hear("a", "re: word").Text + w.hear("a", "end").Text; got != "re: "+long {
@@ -256,9 +295,9 @@ func TestLongRepliesAreSplitAndRenderedFilesFollow(t *testing.T) {
 
 func TestANewBotCanRepeatTheOldOnesMessageIDs(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, echo, telegram).start()
+	w := newWorld(t, echo, annAndBob).start()
 	w.ask("a", "old", "re: old")
-	w.configure(strings.Replace(telegram, "123456", "654321", 1))
+	w.configure(strings.Replace(annAndBob, "123456", "654321", 1))
 	w.restart()
 	w.ids = 0
 	w.ask("a", "new", "re: new")
@@ -266,7 +305,7 @@ func TestANewBotCanRepeatTheOldOnesMessageIDs(t *testing.T) {
 
 func TestALongOutputIsKeptOnlyForItsTurn(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, obey, telegram).start()
+	w := newWorld(t, obey, annAndBob).start()
 	w.ask("a", "run seq 100000", "re:")
 	path := regexp.MustCompile(`/\S*autoclaw-output-\d+\.txt`).FindString(w.lastRequest())
 	if path == "" {
@@ -277,7 +316,7 @@ func TestALongOutputIsKeptOnlyForItsTurn(t *testing.T) {
 
 func TestAFailureIsReportedAsOne(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, obey, telegram).start()
+	w := newWorld(t, obey, annAndBob).start()
 	w.ask("a", `use give_up {"reason":"no access"}`, "Not completed (failed)")
 	w.ask("a", "hello", "re: hello")
 }
@@ -297,7 +336,7 @@ func TestAChannelAnswersAsItsAgent(t *testing.T) {
 
 func TestAConnectionComesBackAndHealthFollowsIt(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, echo, telegram, `"healthAddress": "0"`)
+	w := newWorld(t, echo, annAndBob, `"healthAddress": "0"`)
 	down := errors.New("connection reset")
 	w.refuse = func(int) error { return down }
 	started := w.start().awaitEvent("serve_start").Data.(Started)
@@ -331,7 +370,7 @@ func TestPausesDoubleUpToAMinuteAndHonourThePlatform(t *testing.T) {
 
 func TestARevokedTokenEndsAServerThatHasNothingElseToDo(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, echo, telegram)
+	w := newWorld(t, echo, annAndBob)
 	w.refuse = func(int) error { return &channel.Error{Err: errors.New("401 for " + botToken), Permanent: true} }
 	<-w.start().ended
 	if err := w.stop(); err == nil || !strings.Contains(err.Error(), "telegram: 401") || strings.Contains(err.Error(), botToken) {
@@ -345,7 +384,7 @@ func TestARevokedTokenEndsAServerThatHasNothingElseToDo(t *testing.T) {
 
 func TestAMessageThatCannotBeSavedIsNotAcknowledged(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, echo, telegram).start()
+	w := newWorld(t, echo, annAndBob).start()
 	var inbox channel.Inbox
 	w.await("a connection", func() bool { inbox = w.inbox; return inbox != nil })
 	w.must(os.WriteFile(filepath.Join(w.home, ".autoclaw", "serve", "conversations"), nil, 0o600))
@@ -357,7 +396,7 @@ func TestAMessageThatCannotBeSavedIsNotAcknowledged(t *testing.T) {
 // BenchmarkMessages answers messages in ten chats, and reports the live heap
 // after a tenth of them and after all: -bench Messages -benchtime 10000x.
 func BenchmarkMessages(b *testing.B) {
-	w := newWorld(b, fakemodel.Steps(fakemodel.Say("Noted.")), telegram)
+	w := newWorld(b, fakemodel.Steps(fakemodel.Say("Noted.")), annAndBob)
 	w.model.Forget = true
 	w.start()
 	heap := func(unit string) {

@@ -60,7 +60,9 @@ func (c *conversation) command(text string) (reply string, done bool) {
 	case "thinking":
 		return toggle(&c.ledger.Thinking, name, argument), true
 	case "repeat":
-		return cmp.Or(c.ledger.Answer, "I have not answered yet."), true
+		texts := slices.Compact(append(c.ledger.Unsure, c.ledger.Answer))
+		c.ledger.Unsure = nil
+		return cmp.Or(strings.Join(texts, "\n\n"), "I have not answered yet."), true
 	}
 	return helpText, true
 }

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 )
 
 // conversation is a ledger in use. It is in memory only while something holds it.
@@ -163,13 +162,5 @@ func (c *conversation) dropStale(ctx context.Context) {
 		return stale
 	})
 	l.Outbox = slices.DeleteFunc(l.Outbox, func(p parcel) bool { return p.Transient })
-	if len(l.Outbox) > 0 && l.Outbox[0].Sending && c.link.isChat() && !c.link.traits.Deduplicates {
-		// Sending it again could answer twice, and dropping it could lose the answer.
-		first := &l.Outbox[0]
-		text := "I was restarted while sending. If my answer is missing, write %repeat."
-		if first.File != "" {
-			text = "I was restarted while sending " + first.File + ". If it is missing, ask for it again."
-		}
-		*first = parcel{Key: first.Key, Made: time.Now(), Text: text}
-	}
+	c.resolveCutOffSend()
 }

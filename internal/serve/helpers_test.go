@@ -23,8 +23,8 @@ import (
 
 const (
 	botToken = "123456:made-up-bot-token-for-tests"
-	// telegram is the settings of a channel that answers ann and bob.
-	telegram = `"telegram": {"token": "` + botToken + `", "allow": ["ann", "@Bob"]}`
+	// annAndBob is the settings of a channel that answers ann and bob.
+	annAndBob = `"telegram": {"token": "` + botToken + `", "allow": ["ann", "@Bob"]}`
 )
 
 // platform is a chat platform in memory.

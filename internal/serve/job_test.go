@@ -16,7 +16,7 @@ import (
 
 func TestAScheduleDeliversToTheChatInWhichItCanBeDiscussed(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, echo, telegram, `"schedules": [{"name": "disk", "schedule": "1h", "task": "CHECK THE DISK", "deliver": "telegram"}]`)
+	w := newWorld(t, echo, annAndBob, `"schedules": [{"name": "disk", "schedule": "1h", "task": "CHECK THE DISK", "deliver": "telegram"}]`)
 	w.editLedger(address{"telegram", "ann"}, func(l *ledger) { l.Ran = map[string]time.Time{"disk 1h": time.Now().Add(-50 * time.Hour)} })
 	w.start().hear("ann", "re: CHECK THE DISK")
 	w.restart()
@@ -66,7 +66,7 @@ func TestAFailureGoesToItsOwnTargetsAndIsTriedAgain(t *testing.T) {
 		_, _ = io.WriteString(out, "ok")
 	}))
 	defer hook.Close()
-	w.configure(telegram, `"slackWebhook": "`+hook.URL+`/hook"`, `"schedules": [{"name": "backup", "schedule": "100ms",
+	w.configure(annAndBob, `"slackWebhook": "`+hook.URL+`/hook"`, `"schedules": [{"name": "backup", "schedule": "100ms",
 		"task": "use give_up {\"reason\":\"no tape <!channel>\"}", "isolated": true, "deliver": "telegram", "onFailure": "webhook:slack"}]`)
 	w.start().await("two posts", func() bool { return len(posts) >= 2 })
 	w.must(w.stop())
@@ -77,7 +77,7 @@ func TestAFailureGoesToItsOwnTargetsAndIsTriedAgain(t *testing.T) {
 
 func TestAScheduledManifestGoesOnAfterARestartAndRunsAfreshNextTime(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, obey, telegram, `"schedules": [{"name": "nightly", "schedule": "1h", "manifest": "tasks.jsonl", "deliver": "telegram"}]`)
+	w := newWorld(t, obey, annAndBob, `"schedules": [{"name": "nightly", "schedule": "1h", "manifest": "tasks.jsonl", "deliver": "telegram"}]`)
 	manifest := `{"task": "run echo x >> first"}` + "\n" + `{"task": "run ` + waitForGo + `"}` + "\n"
 	w.must(os.WriteFile(filepath.Join(w.dir, "tasks.jsonl"), []byte(manifest), 0o600))
 	makeDue := func() {
@@ -102,7 +102,7 @@ func TestAScheduledManifestGoesOnAfterARestartAndRunsAfreshNextTime(t *testing.T
 func TestTheHeartbeatSpeaksOnlyWhenSomethingNeedsAttention(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, fakemodel.Steps(fakemodel.Say("Booted."), fakemodel.Say("**HEARTBEAT_OK**\n"), fakemodel.Say("HEARTBEAT_OK, but the disk is full")),
-		telegram, `"heartbeat": {"every": "300ms", "model": "cheap", "deliver": "telegram"}`)
+		annAndBob, `"heartbeat": {"every": "300ms", "model": "cheap", "deliver": "telegram"}`)
 	w.write("workspace/BOOT.md", "Say hello.")
 	w.write("workspace/HEARTBEAT.md", "# Checks\n\n")
 	w.start().hear("ann", "Booted.")

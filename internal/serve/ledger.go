@@ -67,6 +67,8 @@ type ledger struct {
 	// Answer is the last one, and Tokens what all turns have used.
 	Answer string `json:"answer,omitempty"`
 	Tokens int    `json:"tokens,omitempty"`
+	// Unsure has the texts that may not have arrived, for %repeat.
+	Unsure []string `json:"unsure,omitempty"`
 }
 
 // work is a person's message, or one run of a job.
@@ -92,8 +94,10 @@ type parcel struct {
 	File string `json:"file,omitempty"`
 	// Transient marks what means nothing after a restart, such as a question.
 	Transient bool `json:"transient,omitempty"`
-	// Sending is set while the platform may have it and has not said so.
-	Sending bool `json:"sending,omitempty"`
+	// Apology marks the note that stands for a parcel which may not have arrived.
+	Apology bool `json:"apology,omitempty"`
+	// sending is set during an attempt.
+	sending bool
 }
 
 // see notes an id, and reports whether it is new.

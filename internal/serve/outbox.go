@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"net/http/httptrace"
 	"os"
 	"path/filepath"
 	"slices"
@@ -118,10 +119,7 @@ func breakPoint(text string, fits func(string) bool) int {
 func (c *conversation) sendFirst(ctx context.Context) {
 	var pauses backOff
 	for {
-		var p parcel
-		if c.update(ctx, func() { c.ledger.Outbox[0].Sending = true; p = c.ledger.Outbox[0] }) != nil {
-			return
-		}
+		p := c.setSending(true)
 		known, err := c.attempt(ctx, p)
 		if !known {
 			return
@@ -132,10 +130,20 @@ func (c *conversation) sendFirst(ctx context.Context) {
 		}
 		pause := pauses.next(err)
 		c.notice(ctx, c.address.String(), "sending failed, and is tried again in %s: %v", pause.Round(100*time.Millisecond), err)
-		if c.update(ctx, func() { c.ledger.Outbox[0].Sending = false }) != nil || !sleep(ctx, pause) {
+		c.setSending(false)
+		c.dropReceipts()
+		if !sleep(ctx, pause) {
 			return
 		}
 	}
+}
+
+// setSending marks the first parcel, and returns it.
+func (c *conversation) setSending(sending bool) parcel {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ledger.Outbox[0].sending = sending
+	return c.ledger.Outbox[0]
 }
 
 // attempt sends p once. The outcome is unknown if the server's end cut it off.
@@ -153,7 +161,10 @@ func (c *conversation) attempt(serving context.Context, p parcel) (known bool, e
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(serving), sendTimeout)
 	defer cancel()
 	defer context.AfterFunc(serving, func() { time.AfterFunc(sendGrace, cancel) })()
-	err = c.link.send(ctx, c.address.Name, p, file)
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { c.noteStage(p, stageLeaving) }})
+	if err = c.link.send(traced, c.address.Name, p, file); err == nil {
+		c.noteStage(p, stageTaken)
+	}
 	return err == nil || serving.Err() == nil || ctx.Err() == nil, err
 }
 
@@ -170,6 +181,7 @@ func (c *conversation) settle(ctx context.Context, p parcel, failure error) {
 		}
 	})
 	if err == nil {
+		c.dropReceipts()
 		_ = os.Remove(c.enclosure(p)) // Most parcels have none.
 	}
 }

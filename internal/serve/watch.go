@@ -175,7 +175,7 @@ func (t *turn) approve(ctx context.Context, approval agent.Approval) bool {
 // second "yes" to one question would approve the next unseen.
 func (t *turn) takeAnswer(w work) bool {
 	if t.question == nil || t.work.Job == "" && w.From.ID != t.work.From.ID ||
-		slices.ContainsFunc(t.ledger.Outbox, func(p parcel) bool { return p.Key == t.question.key && !p.Sending }) {
+		slices.ContainsFunc(t.ledger.Outbox, func(p parcel) bool { return p.Key == t.question.key && !p.sending }) {
 		return false
 	}
 	switch strings.TrimPrefix(phrase(w.Text), "%") {
