@@ -108,6 +108,7 @@ func (r *run) open(ctx context.Context) error {
 		return err
 	}
 	r.box, r.redact = box, box.Redact
+	r.system = r.redact(r.system)
 	r.announce()
 	r.offerTools()
 	if len(r.task.Schema) > 0 {

@@ -186,7 +186,7 @@ func TestConfinedBackgroundProcess(t *testing.T) {
 
 func TestConfinedLeftoversEndWithTheTask(t *testing.T) {
 	confined(t, func(s *site) {
-		s.write(s.work+"/start.sh", "setsid sh -c 'touch up; exec sleep 600' >/dev/null 2>&1 &\necho $!\nuntil [ -e up ]; do sleep 0.01; done\n")
+		s.write(s.work+"/start.sh", "setsid sh -c 'trap \": > saved\" TERM; touch up; while :; do sleep 1 & wait; done' >/dev/null 2>&1 &\necho $!\nuntil [ -e up ]; do sleep 0.01; done\n")
 		k := s.task()
 		pids := []string{
 			k.succeeds("sleep 600 & echo $!"),
@@ -203,6 +203,7 @@ func TestConfinedLeftoversEndWithTheTask(t *testing.T) {
 		for _, pid := range pids {
 			awaitEnd(s, pid)
 		}
+		s.holds(s.work+"/saved", "")
 	})
 }
 

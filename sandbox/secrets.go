@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"net/url"
@@ -33,15 +34,18 @@ func (s *Sandbox) findSecrets() redactor {
 // Not every back end can hide .env, and none hides its relatives or the token in
 // a git remote's address.
 func (s *Sandbox) folderVariables(dir string) (env environment) {
-	for _, name := range []string{".env", ".env.local", ".env.production"} {
-		path := filepath.Join(dir, name)
-		if data, ok := readSmallFile(path); ok && !insideAny(path, s.config.AllowRead) {
-			for _, entry := range dotenv.Parse(data) {
-				env = append(env, entry.Name+"="+entry.Value)
+	repo := findRepository(dir, s.config.Home)
+	for _, folder := range slices.Compact([]string{dir, cmp.Or(repo.top, dir)}) {
+		for _, name := range []string{".env", ".env.local", ".env.production"} {
+			path := filepath.Join(folder, name)
+			if data, ok := readSmallFile(path); ok && !insideAny(path, s.config.AllowRead) {
+				for _, entry := range dotenv.Parse(data) {
+					env = append(env, entry.Name+"="+entry.Value)
+				}
 			}
 		}
 	}
-	for _, folder := range findRepository(dir, s.config.Home).folders {
+	for _, folder := range repo.folders {
 		config, _ := readSmallFile(filepath.Join(folder, "config"))
 		for line := range strings.Lines(string(config)) {
 			env = append(env, "GIT_REMOTE="+strings.TrimSpace(line))

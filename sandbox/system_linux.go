@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -103,22 +104,29 @@ func terminateBelow(pid int) bool {
 	return len(family) > 1
 }
 
-// killMarked kills each process whose environment has one of the jobs' markers.
+// killMarked ends each process whose environment has one of the jobs' markers.
+// A daemon gets a moment to save its data and drop its locks.
 func killMarked(markers map[string]bool) {
+	marked := func(pid int) bool { return markers[markerOf(pid)] }
+	found := signalAll(marked, unix.SIGTERM)
+	for deadline := time.Now().Add(endGrace); slices.ContainsFunc(found, marked) && time.Now().Before(deadline); {
+		time.Sleep(endGrace / 100)
+	}
 	// A process may fork between being listed and being killed.
-	for round, found := 0, true; found && round < 5; round++ {
-		found = false
-		entries, _ := os.ReadDir("/proc")
-		for _, entry := range entries {
-			pid, err := strconv.Atoi(entry.Name())
-			if err != nil {
-				continue
-			}
-			if markers[markerOf(pid)] {
-				found = unix.Kill(pid, unix.SIGKILL) == nil || found
-			}
+	for round := 0; len(found) > 0 && round < 5; round++ {
+		found = signalAll(marked, unix.SIGKILL)
+	}
+}
+
+// signalAll signals the chosen processes, and returns their ids.
+func signalAll(chosen func(pid int) bool, signal unix.Signal) (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && chosen(pid) && unix.Kill(pid, signal) == nil {
+			pids = append(pids, pid)
 		}
 	}
+	return pids
 }
 
 func markerOf(pid int) string {

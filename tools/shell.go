@@ -21,7 +21,7 @@ const maxTimeoutMs = 1e12
 
 // Shell returns execute_shell_command.
 func Shell() agent.Tool {
-	return agent.NewTool("execute_shell_command", "Run a command in a new shell in the task's folder, with no stdin.",
+	return agent.NewTool("execute_shell_command", "Run a command in a new shell in the task's folder, with no stdin. What it leaves running ends with the task.",
 		func(a shellArgs) sandbox.Effects { return sandbox.Effects{Command: a.Command} }, runShell)
 }
 

@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -87,7 +88,7 @@ func upToRoot(dir string) []string {
 func (p *Prompt) add(path string, read func(string) ([]byte, error)) {
 	text, err := readText(path, read)
 	if err != nil {
-		p.Problems = append(p.Problems, "left out of the prompt: "+err.Error())
+		p.Problems = append(p.Problems, err.Error())
 	}
 	if text == "" {
 		return
@@ -106,16 +107,22 @@ func readText(path string, read func(string) ([]byte, error)) (string, error) {
 		return "", nil
 	}
 	if info.Size() > maxFileBytes {
-		return "", fmt.Errorf("%s is larger than %d MB", path, maxFileBytes>>20)
+		return "", fmt.Errorf("left out of the prompt: %s is larger than %d MB", path, maxFileBytes>>20)
 	}
 	data, err := read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	if err == nil {
-		data, err = textenc.Decode(path, data)
+	if err != nil {
+		return "", fmt.Errorf("left out of the prompt: %w", err)
 	}
-	return strings.TrimSpace(strings.ReplaceAll(string(data), "\r\n", "\n")), err
+	text, err := textenc.Decode(path, data)
+	if err != nil {
+		// One stray byte must not cost the agent all of a project's rules.
+		text = bytes.ToValidUTF8(bytes.ReplaceAll(data, []byte{0}, nil), []byte("\uFFFD"))
+		err = fmt.Errorf("%w, so parts of it are unreadable in the prompt", err)
+	}
+	return strings.TrimSpace(strings.ReplaceAll(string(text), "\r\n", "\n")), err
 }
 
 // fit applies the caps, and names the one that cut the text.
