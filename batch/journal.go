@@ -20,7 +20,7 @@ import (
 const journalVersion = 1
 
 // journalLine is one line of the journal. It has a Start, or Settled, or a Task
-// with either a Record or Forget.
+// with a Record, a Ticket or Forget.
 type journalLine struct {
 	Start *runStart `json:"start,omitempty"`
 	// Settled says that each task completed so far has its row on disk. If the
@@ -30,6 +30,8 @@ type journalLine struct {
 	// Task is a fingerprint.
 	Task   string        `json:"task,omitempty"`
 	Record *agent.Record `json:"record,omitempty"`
+	// Ticket says where a Remote has the task.
+	Ticket *string `json:"ticket,omitempty"`
 	// Forget cancels the task's earlier records.
 	Forget bool `json:"forget,omitempty"`
 }
@@ -113,6 +115,13 @@ type history struct {
 	completed bool
 	// settled is true if a Settled line follows the records.
 	settled bool
+	ticket  ticket
+}
+
+// ticket is a Remote's name for a task, with a count of the records that followed it.
+type ticket struct {
+	name    string
+	records int
 }
 
 // indexJournal finds the records of the wanted tasks.
@@ -130,7 +139,11 @@ func indexJournal(path string, wanted func(fingerprint) bool) (histories map[fin
 			return nil
 		}
 		record := gjson.GetBytes(line, "record")
+		var sent gjson.Result
 		if !record.Exists() {
+			sent = gjson.GetBytes(line, "ticket")
+		}
+		if !record.Exists() && !sent.Exists() {
 			delete(histories, task)
 			return nil
 		}
@@ -138,6 +151,11 @@ func indexJournal(path string, wanted func(fingerprint) bool) (histories map[fin
 			histories[task] = &history{}
 		}
 		h := histories[task]
+		if sent.Exists() {
+			h.ticket = ticket{name: sent.Str}
+			return nil
+		}
+		h.ticket.records++
 		head := agent.Record{Kind: agent.RecordKind(record.Get("kind").Str), Child: record.Get("child").Str}
 		if head.Supersedes() {
 			h.records = nil
@@ -154,6 +172,7 @@ type taskJournal struct {
 	file    *logFile
 	task    string
 	records []span
+	ticket  ticket
 	// err is the first failure, which stops the batch as well as the task.
 	err error
 }
@@ -182,7 +201,19 @@ func (j *taskJournal) Append(_ context.Context, record agent.Record) error {
 	at, err := j.file.append(line)
 	if err == nil {
 		j.records = append(j.records, at)
+		j.ticket.records++
 	}
+	return j.noted(err)
+}
+
+func (j *taskJournal) Ticket() (string, int) { return j.ticket.name, j.ticket.records }
+
+func (j *taskJournal) SetTicket(name string) error {
+	line, err := jsonLine(journalLine{Task: j.task, Ticket: &name})
+	if err == nil {
+		_, err = j.file.append(line)
+	}
+	j.ticket = ticket{name: name}
 	return j.noted(err)
 }
 

@@ -52,6 +52,8 @@ type Source struct {
 	// Check, if set, says why no agent could run a task. It is asked once for
 	// each choice of provider, model, skill, tools and cost limit.
 	Check func(agent.Task) error
+	// CheckEach, if set, is the same but is asked of every task.
+	CheckEach func(agent.Task) error
 }
 
 // Len returns the number of tasks.
@@ -157,6 +159,9 @@ func (a *assembler) add(item Item, position int) {
 }
 
 func (a *assembler) check(item Item) {
+	if a.source.CheckEach != nil {
+		a.report(item.Line, a.source.CheckEach(item.Task))
+	}
 	if a.source.Check == nil {
 		return
 	}

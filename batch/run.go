@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -36,8 +37,14 @@ type Options struct {
 // fingerprint as its Turn. Cancelling ctx stops the tasks so that they can be
 // resumed. A task that fails is no error; one that could not be stored is.
 func Run(ctx context.Context, m *Manifest, run agent.RunFunc, options Options) (Summary, error) {
+	return RunRemote(ctx, m, local(run), options)
+}
+
+// RunRemote is Run for tasks that run elsewhere. Concurrency bounds those that
+// remote has at once, started or not.
+func RunRemote(ctx context.Context, m *Manifest, remote Remote, options Options) (Summary, error) {
 	began := time.Now()
-	r := runner{Options: options, run: run, earlier: map[int]Row{}}
+	r := runner{Options: options, remote: remote, earlier: map[int]Row{}}
 	r.Concurrency = max(r.Concurrency, 1)
 	path, err := resolveResults(options.Results)
 	if err != nil {
@@ -52,7 +59,11 @@ func Run(ctx context.Context, m *Manifest, run agent.RunFunc, options Options) (
 	if err != nil {
 		return Summary{}, err
 	}
+	if err := remote.Open(ctx, path+remoteSuffix, p.resumed); err != nil {
+		return Summary{}, err
+	}
 	if r.store, err = openStore(p, path, r.keep); err != nil {
+		remote.Close(true)
 		return Summary{}, storageError(err)
 	}
 	defer r.store.close()
@@ -70,6 +81,9 @@ func Run(ctx context.Context, m *Manifest, run agent.RunFunc, options Options) (
 	}
 	// The results of interrupted steps have not been synced yet.
 	r.err = cmp.Or(r.err, r.store.journal.sync())
+	if r.err == nil {
+		remote.Close(r.stopped != "" && !r.tally.Summary(m.Len()).OK())
+	}
 
 	summary := r.summary(m, time.Since(began))
 	emit(ctx, summary)
@@ -90,8 +104,8 @@ func storageError(err error) error {
 // runner is one call of Run. Only its own goroutine changes it.
 type runner struct {
 	Options
-	run   agent.RunFunc
-	store *store
+	remote Remote
+	store  *store
 	// results is the store's file while tasks run. A task that outlasts the run finds it closed.
 	results *logFile
 
@@ -141,7 +155,11 @@ func (r *runner) dispatch(ctx context.Context, s *schedule) {
 		select {
 		case o := <-ended:
 			r.running--
-			r.settle(o, s)
+			if errors.Is(o.err, ErrNotStarted) {
+				r.mayStart(ctx) // It notes why.
+			} else {
+				r.settle(o, s)
+			}
 		case <-cancelled:
 			r.stopped, cancelled, graceOver = "interrupted", nil, time.After(stopGrace)
 		case <-graceOver:
@@ -159,7 +177,10 @@ func (r *runner) mayStart(ctx context.Context) bool {
 	return r.stopped == ""
 }
 
-func (r *runner) stop(reason string) { r.stopped = cmp.Or(r.stopped, reason) }
+func (r *runner) stop(reason string) {
+	r.stopped = cmp.Or(r.stopped, reason)
+	r.remote.Halt()
+}
 
 // job is what a task's goroutine needs of the runner's changing state.
 type job struct {
@@ -173,7 +194,7 @@ func (r *runner) prepare(i int) *job {
 	e := &r.store.entries[i]
 	j := &job{index: i, journal: taskJournal{file: r.store.journal, task: e.fingerprint.String()}}
 	if h := r.store.histories[e.fingerprint]; h != nil {
-		j.journal.records = h.records
+		j.journal.records, j.journal.ticket = h.records, h.ticket
 		delete(r.store.histories, e.fingerprint)
 	}
 	for _, need := range e.needs {
@@ -184,9 +205,9 @@ func (r *runner) prepare(i int) *job {
 
 // execute runs a task and appends its row.
 func (r *runner) execute(ctx context.Context, j *job) *outcome {
-	item, began := r.store.item(j.index), time.Now()
+	item := r.store.item(j.index)
 	o := &outcome{index: j.index, row: Row{
-		ID: item.Task.ID, StartedAt: began.UTC().Truncate(time.Millisecond), Fingerprint: item.Task.Turn,
+		ID: item.Task.ID, Fingerprint: item.Task.Turn,
 		Meta: item.Meta, Shard: r.store.placement(j.index), Version: rowVersion,
 	}}
 	for n, at := range j.inputs {
@@ -197,8 +218,12 @@ func (r *runner) execute(ctx context.Context, j *job) *outcome {
 		}
 		item.Task.Inputs = append(item.Task.Inputs, agent.Input{ID: item.Needs[n], Answer: gjson.GetBytes(row, "message").Str})
 	}
-	o.row.Result = r.run(agent.WithJournal(ctx, &j.journal), item.Task)
-	o.row.DurationMs = time.Since(began).Milliseconds()
+	ending, err := r.remote.Run(ctx, item.Task, &j.journal)
+	if err != nil {
+		o.err = err
+		return o
+	}
+	o.row.Result, o.row.StartedAt, o.row.DurationMs = ending.Result, ending.Began.UTC().Truncate(time.Millisecond), ending.Took.Milliseconds()
 	line, err := o.row.Line()
 	if err == nil {
 		o.at, err = r.results.append(line)
@@ -210,7 +235,7 @@ func (r *runner) execute(ctx context.Context, j *job) *outcome {
 func (r *runner) settle(o *outcome, s *schedule) {
 	if o.err != nil {
 		r.err = cmp.Or(r.err, o.err)
-		r.stop("the results or the journal could not be written")
+		r.stop("a task's steps or result could not be stored")
 	}
 	if o.at.length == 0 {
 		return

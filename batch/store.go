@@ -19,7 +19,7 @@ import (
 
 // Files returns the files that a run with these results writes, which its tasks must leave alone.
 func Files(results string) []string {
-	return []string{results, journalPath(results), lockPath(results), results + tempSuffix,
+	return []string{results, journalPath(results), lockPath(results), results + tempSuffix, results + remoteSuffix,
 		results + staleSuffix, results + prevSuffix, journalPath(results + prevSuffix)}
 }
 

@@ -43,6 +43,7 @@ func batchCommand() *cli.Command {
 			&cli.Float64Flag{Name: "batch-max-cost", Usage: "stop the batch after it has cost `USD`", DefaultText: "no limit"},
 			stringFlag("shard", "run share I of N, given as `I/N` with I from 0"),
 			stringFlag("shards", "run one of `N` shares, the one in $JOB_COMPLETION_INDEX"),
+			stringFlag("queue", "have workers run the tasks, through the NATS server at `URL`; -c is then how many wait or run (default 1000)"),
 			notifyFlag(),
 		}, reportFlags(), runFlags()),
 		Action: runBatch,
@@ -67,6 +68,9 @@ func runBatch(c *cli.Context) error {
 	if err := b.readFlags(); err != nil {
 		return err
 	}
+	if c.IsSet("queue") {
+		return b.submit()
+	}
 	protected, err := absolute(batch.Files(b.options.Results))
 	if err != nil {
 		return err
@@ -74,10 +78,7 @@ func runBatch(c *cli.Context) error {
 	adjust := func(options *app.Options) {
 		options.Concurrency, options.RPM = b.options.Concurrency, int(c.Uint("rpm"))
 		options.Protected, options.KeepRecording = protected, b.options.Resume
-		options.Defaults.Retries = int(c.Uint("retries"))
-		if b.templates.Verify != "" {
-			options.Defaults.Verify = "" // Each task has its own.
-		}
+		options.Defaults = b.defaults(options.Defaults)
 		if c.Bool("dry-run") {
 			options.Record = ""
 		}
@@ -88,13 +89,25 @@ func runBatch(c *cli.Context) error {
 		}
 		shell := strings.ToLower(a.Sandbox.Shell())
 		b.templates.OtherShell = strings.Contains(shell, "powershell") || shell == "cmd"
-		return b.run(a.Run, batch.Source{Defaults: a.Options.Defaults, Check: func(task agent.Task) error {
+		run := func(ctx context.Context, m *batch.Manifest, options batch.Options) (batch.Summary, error) {
+			return batch.Run(ctx, m, a.Run, options)
+		}
+		return b.run(run, batch.Source{Defaults: a.Options.Defaults, Check: func(task agent.Task) error {
 			if err := a.Check(task); err != nil || c.Float64("batch-max-cost") == 0 {
 				return err
 			}
 			return a.CheckPrice(task)
 		}})
 	})
+}
+
+// defaults adds the batch's own flags to those for every task.
+func (b *batchRun) defaults(task agent.Task) agent.Task {
+	task.Retries = int(b.c.Uint("retries"))
+	if b.templates.Verify != "" {
+		task.Verify = "" // Each task has its own.
+	}
+	return task
 }
 
 func (b *batchRun) readFlags() (err error) {
@@ -184,8 +197,11 @@ func (b *batchRun) readManifest(source batch.Source) (m *batch.Manifest, err err
 	return m, err
 }
 
-// run gives the manifest's tasks to a function that can run them anywhere.
-func (b *batchRun) run(run agent.RunFunc, source batch.Source) error {
+// manifestRunner runs a manifest's tasks, here or elsewhere.
+type manifestRunner func(context.Context, *batch.Manifest, batch.Options) (batch.Summary, error)
+
+// run reads the manifest, has it run and reports how that went.
+func (b *batchRun) run(run manifestRunner, source batch.Source) error {
 	m, err := b.readManifest(source)
 	if err != nil {
 		return err
@@ -206,7 +222,7 @@ func (b *batchRun) run(run agent.RunFunc, source batch.Source) error {
 }
 
 // watch runs the batch within its budget, and shows its progress.
-func (b *batchRun) watch(ctx context.Context, m *batch.Manifest, run agent.RunFunc) (batch.Summary, error) {
+func (b *batchRun) watch(ctx context.Context, m *batch.Manifest, run manifestRunner) (batch.Summary, error) {
 	options := b.options
 	ctx, options.Budget = agent.WithBudget(ctx, "batch", int(b.c.Uint("batch-max-tokens")), b.c.Float64("batch-max-cost"))
 	// A bar would overwrite a question, and be torn by events on the same terminal.
@@ -217,7 +233,7 @@ func (b *batchRun) watch(ctx context.Context, m *batch.Manifest, run agent.RunFu
 	if b.con.json {
 		ctx = agent.WithEvents(ctx, b.con.writeEvent)
 	}
-	return batch.Run(agent.WithEvents(ctx, progress.showEvent), m, run, options)
+	return run(agent.WithEvents(ctx, progress.showEvent), m, options)
 }
 
 func (b *batchRun) writeReports(m *batch.Manifest, summary batch.Summary) error {

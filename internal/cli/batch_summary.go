@@ -12,6 +12,7 @@ import (
 
 	"autoclaw/agent"
 	"autoclaw/batch"
+	"autoclaw/batch/queue"
 )
 
 func (b *batchRun) printSummary(s batch.Summary) {
@@ -25,7 +26,7 @@ func (b *batchRun) printSummary(s batch.Summary) {
 		out.line("\n" + summaryText(out, s))
 		out.println("Results: " + s.Results)
 		if !s.OK() {
-			out.println("To resume: " + resumeCommand(os.Args[1:], b.options.Resume))
+			out.println("To resume: " + resumeCommand(os.Args[1:], b.c.String("queue"), b.options.Resume))
 		}
 	}
 }
@@ -69,9 +70,12 @@ func summaryText(out *stream, s batch.Summary) string {
 	return strings.Join(lines, "\n")
 }
 
-func resumeCommand(args []string, resumed bool) string {
+func resumeCommand(args []string, queueURL string, resumed bool) string {
 	words := []string{"autoclaw"}
 	for _, arg := range args {
+		if queueURL != "" {
+			arg = strings.ReplaceAll(arg, queueURL, queue.Server{URL: queueURL}.String())
+		}
 		if quoted, err := syntax.Quote(arg, syntax.LangBash); err == nil {
 			arg = quoted
 		}

@@ -1,0 +1,248 @@
+package queue
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"autoclaw/agent"
+	"autoclaw/batch"
+)
+
+// stopGrace is how long a worker has to end an interrupted task. After that the
+// submitter ends it, within the time that a batch allows.
+const stopGrace = 6 * time.Second
+
+// Run implements batch.Remote.
+func (s *Submitter) Run(ctx context.Context, task agent.Task, journal batch.RemoteJournal) (batch.Ending, error) {
+	if s.Prepare != nil {
+		task = s.Prepare(task)
+	}
+	for {
+		f := &follower{Submitter: s, task: task, journal: journal, inbox: make(chan *jetstream.RawStreamMsg, 8), left: make(chan struct{})}
+		end, err := f.run(ctx)
+		if err != nil {
+			return batch.Ending{}, err
+		}
+		cutShort := end.Withdrawn || end.Ending.Result.Status == agent.Interrupted
+		switch {
+		case cutShort && f.rejoined && ctx.Err() == nil && s.halted.Err() == nil:
+			continue // An earlier run stopped it, and died before it could note that.
+		case end.Withdrawn:
+			return batch.Ending{}, batch.ErrNotStarted
+		}
+		emit(ctx, task.ID, agent.RunEnd{Result: end.Ending.Result})
+		return *end.Ending, nil
+	}
+}
+
+// follower sends one task, or finds it where an earlier run left it, and copies
+// its log to the journal and the observers.
+type follower struct {
+	*Submitter
+	task    agent.Task
+	journal batch.RemoteJournal
+	inbox   chan *jetstream.RawStreamMsg
+	left    chan struct{}
+
+	ticket   string
+	log      *taskLog
+	rejoined bool
+	// collected counts the log's next records that the journal already has.
+	collected int
+	// holder is the worker that has the task now, and claimed the time at which one first had.
+	holder    string
+	claimed   time.Time
+	announced bool
+	// soFar stands in for the counts of a task that no agent brought to its end.
+	soFar agent.Result
+	last  *entry
+}
+
+// run returns the log's last entry.
+func (f *follower) run(ctx context.Context) (*entry, error) {
+	records, err := f.journal.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range records {
+		f.count(record)
+	}
+	if n := len(records) - 1; n >= 0 && records[n].Child == "" && records[n].Result != nil && records[n].Result.Status == agent.Completed {
+		return &entry{Ending: &batch.Ending{Result: *records[n].Result, Began: time.Now()}}, nil // It lost only its row.
+	}
+	f.ticket, f.collected = f.journal.Ticket()
+	if f.rejoined = batchOf(f.ticket) == f.id; !f.rejoined {
+		// The ticket is on disk before the task leaves, so that no resume sends it twice.
+		f.ticket, f.collected = newTicket(f.id), 0
+		if err := errors.Join(f.journal.SetTicket(f.ticket), f.journal.Sync(ctx)); err != nil {
+			return nil, err
+		}
+	}
+	f.log = f.Queue.openLog(f.stream, f.ticket)
+	f.unsettled.Add(1)
+	f.followers.Store(f.ticket, f)
+	defer f.followers.Delete(f.ticket)
+	defer close(f.left)
+
+	if err := f.send(records); err != nil {
+		return nil, err
+	}
+	if err := f.await(ctx); err != nil {
+		return nil, err
+	}
+	f.unsettled.Add(-1)
+	if ending := f.last.Ending; ending != nil && ending.Result.Attempts == 0 {
+		ending.Result.Steps, ending.Result.Usage, ending.Result.Attempts = f.soFar.Steps, f.soFar.Usage, f.soFar.Attempts+1
+	} else if ending != nil && ending.Result.Status == agent.Completed {
+		return f.last, nil
+	}
+	return f.last, f.journal.SetTicket("")
+}
+
+// send does what is left to do of storing the task and offering it to workers.
+func (f *follower) send(records []agent.Record) (err error) {
+	var entries []*entry
+	if f.rejoined {
+		entries, err = f.log.read(f.life)
+	}
+	if err == nil && len(entries) == 0 {
+		err = f.log.append(f.life, &entry{Assignment: &assignment{version, agent.JournalVersion, f.task, records, f.MaxTokens, f.MaxCost}})
+	}
+	if err != nil {
+		return f.explain(err)
+	}
+	for _, e := range entries {
+		if err := f.collect(e); err != nil {
+			return err
+		}
+	}
+	if f.last == nil && f.claimed.IsZero() {
+		_, err = retry(f.life, func(ctx context.Context) (*jetstream.PubAck, error) {
+			return f.Queue.js.Publish(ctx, taskSubject+f.id, []byte(f.ticket), jetstream.WithMsgID(f.ticket))
+		})
+	}
+	return f.explain(err)
+}
+
+// await collects entries until the last, and passes on the batch's reasons to stop.
+func (f *follower) await(ctx context.Context) (err error) {
+	interrupted, halted, spent := ctx.Done(), f.halted.Done(), f.spent.Done()
+	var overdue <-chan time.Time
+	var late bool
+	for f.last == nil && err == nil {
+		select {
+		case msg := <-f.inbox:
+			var e *entry
+			if e, err = f.log.take(msg); e != nil {
+				err = f.collect(e)
+			} else {
+				err = f.explain(err)
+			}
+		case <-interrupted:
+			interrupted, overdue = nil, time.After(stopGrace)
+		case <-overdue:
+			late = true
+		case <-halted:
+			halted = nil
+		case <-spent:
+			spent = nil
+		case <-f.life.Done():
+			return f.explain(context.Cause(f.life))
+		}
+		if f.last == nil && err == nil && len(f.inbox) == 0 {
+			err = f.stopIfDue(ctx.Err() != nil, late)
+		}
+	}
+	return err
+}
+
+func (f *follower) stopIfDue(interrupted, late bool) error {
+	var end *entry
+	switch {
+	case f.claimed.IsZero() && (interrupted || f.halted.Err() != nil):
+		end = &entry{Withdrawn: true}
+	case interrupted && (late || f.holder == ""):
+		result := agent.Result{Status: agent.Interrupted, Error: "the run was interrupted"}
+		end = &entry{Ending: &batch.Ending{Result: result, Began: f.claimed, Took: time.Since(f.claimed)}}
+	case interrupted:
+		f.Queue.send(f.holder, order{Ticket: f.ticket, Stop: true})
+	case f.spent.Err() != nil && f.holder != "":
+		f.Queue.send(f.holder, order{Ticket: f.ticket, Spent: new(f.Budget.Spent())})
+	}
+	if end == nil {
+		return nil
+	}
+	err := f.log.append(f.life, end)
+	if errors.Is(err, errOvertaken) {
+		return nil // The entry that came first is on its way.
+	} else if err == nil {
+		f.last = end
+	}
+	return f.explain(err)
+}
+
+// send does not wait: an order that is lost is sent again at the task's next step.
+func (q *Queue) send(worker string, o order) {
+	data, _ := json.Marshal(o)
+	_ = q.conn.Publish(workerSubject+worker, data)
+}
+
+func (f *follower) collect(e *entry) error {
+	fresh := f.collected == 0
+	switch {
+	case e.Claim != "":
+		if fresh && f.holder != "" {
+			emit(f.life, f.task.ID, agent.Notice{Message: fmt.Sprintf("worker %s was lost, and %s goes on from its last step", f.holder, e.Claim)})
+		}
+		if f.holder = e.Claim; f.claimed.IsZero() {
+			f.claimed = time.Now()
+		}
+	case e.Released:
+		f.holder = ""
+	case e.last():
+		f.last = e
+	}
+	for _, seen := range e.Events {
+		payload, show := seen.payload(), fresh
+		if _, start := payload.(agent.RunStart); start && seen.Parent == "" {
+			show, f.announced = !f.announced, true // One start, however many workers it takes.
+		}
+		if show && payload != nil {
+			agent.Emit(f.life, agent.Event{Time: seen.Time, ID: f.task.ID, Parent: seen.Parent, Data: payload})
+		}
+	}
+	if !fresh {
+		if e.Record != nil {
+			f.collected--
+		}
+		return nil
+	}
+	if f.Budget.Spend(e.Spent); f.Budget.Err() != nil {
+		f.halt()
+		f.overBudget()
+	}
+	if e.Record == nil {
+		return nil
+	}
+	f.count(*e.Record)
+	return f.journal.Append(f.life, *e.Record)
+}
+
+func (f *follower) count(record agent.Record) {
+	switch {
+	case record.Child != "":
+		return
+	case record.Snapshot != nil:
+		f.soFar = agent.Result{Steps: record.Snapshot.Steps, Usage: record.Snapshot.Usage, Attempts: record.Snapshot.Attempts - 1}
+	case record.Kind == agent.RecordReply:
+		f.soFar.Steps++
+	case record.Kind == agent.RecordAttempt:
+		f.soFar.Attempts++
+	}
+	f.soFar.Usage.Add(record.Usage)
+}

@@ -1,0 +1,279 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"autoclaw/agent"
+	"autoclaw/batch"
+	"autoclaw/internal/hint"
+)
+
+const (
+	// A task that has lost suspectAfter workers is kept apart from others that
+	// have, so that the innocent do not share its end at giveUpAfter.
+	suspectAfter = 2
+	giveUpAfter  = 4
+	// eventDelay is how long events wait for a record to travel with.
+	eventDelay = 200 * time.Millisecond
+)
+
+var (
+	errStopped    = errors.New("the run was interrupted")
+	ticketPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Z2-7]+\.[A-Z2-7]+$`) })
+)
+
+// job is one delivery of a task to a worker, and that run's agent.Journal.
+type job struct {
+	worker *Worker
+	ticket string
+	stop   context.CancelCauseFunc
+	// What follows is set before running is closed. budget has the batch's limits,
+	// and meter, inside it, this run's usage.
+	running       chan struct{}
+	task          agent.Task
+	records       []agent.Record
+	budget, meter *agent.Budget
+
+	// mu guards what follows, which the run's observer uses too.
+	mu       sync.Mutex
+	log      *taskLog
+	events   []event
+	flush    *time.Timer
+	reported agent.Usage
+	// err is the first failure to append, after which nothing is.
+	err error
+}
+
+// take deals with a delivery. One that it neither acknowledges nor has handed
+// back comes again when its lease ends.
+func (w *Worker) take(ctx context.Context, msg jetstream.Msg) (handBack bool) {
+	j := &job{worker: w, ticket: string(msg.Data()), running: make(chan struct{})}
+	if !ticketPattern().MatchString(j.ticket) {
+		_ = msg.Term()
+		return false
+	}
+	runCtx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	j.stop = stop
+	if _, twice := w.held.LoadOrStore(j.ticket, j); twice {
+		return false
+	}
+	defer w.held.Delete(j.ticket)
+	go j.renew(runCtx, msg)
+
+	ended, err := j.do(runCtx)
+	switch {
+	case ended, errors.Is(err, jetstream.ErrStreamNotFound):
+		_ = msg.Ack() // Otherwise the next worker finds the same.
+		return false
+	case err != nil && ctx.Err() == nil:
+		emit(ctx, j.task.ID, agent.Notice{Message: "left the task: " + err.Error()})
+	}
+	return ctx.Err() != nil
+}
+
+// renew keeps the lease. After a gap it makes sure that the task is still this
+// worker's, and ends its commands if it is not.
+func (j *job) renew(ctx context.Context, msg jetstream.Msg) {
+	lease := j.worker.lease
+	for renewed := time.Now(); pause(ctx, lease/4); {
+		if msg.InProgress() != nil {
+			continue
+		}
+		if time.Since(renewed) > lease/2 && j.started() {
+			go func() { _ = j.add(&entry{}) }() // A failure stops the run.
+		}
+		renewed = time.Now()
+	}
+}
+
+// past is what a log says of its task.
+type past struct {
+	*assignment
+	holder string
+	// lost counts the workers that neither ended the task nor handed it back.
+	lost  int
+	ended bool
+}
+
+func replay(entries []*entry) (p past) {
+	for _, e := range entries {
+		switch {
+		case e.Assignment != nil:
+			p.assignment = e.Assignment
+		case e.Claim != "":
+			p.holder = e.Claim
+			p.lost++
+		case e.Released:
+			p.holder = ""
+			p.lost--
+		case e.Record != nil && p.assignment != nil:
+			if e.Record.Supersedes() {
+				p.Records = nil
+			}
+			p.Records = append(p.Records, *e.Record)
+		}
+		p.ended = e.last()
+	}
+	return p
+}
+
+// do claims the task and runs it, and reports whether it needs no other worker.
+func (j *job) do(ctx context.Context) (ended bool, err error) {
+	w := j.worker
+	stream, err := w.streamOf(ctx, j.ticket)
+	if err != nil {
+		return false, err
+	}
+	j.log = w.Queue.openLog(stream, j.ticket)
+	entries, err := j.log.read(ctx)
+	if err != nil {
+		return false, err
+	}
+	p := replay(entries)
+	if p.ended || p.assignment == nil {
+		return true, nil
+	}
+	j.task, j.records = p.Task, p.Records
+	if p.holder != "" && p.holder != w.id && w.stillRuns(ctx, p.holder, j.ticket) {
+		return false, nil
+	}
+	if p.lost >= suspectAfter && p.lost < giveUpAfter {
+		select {
+		case w.suspect <- struct{}{}:
+			defer func() { <-w.suspect }()
+		case <-ctx.Done():
+		}
+	}
+	if ctx.Err() != nil {
+		return false, nil
+	}
+
+	ending := &batch.Ending{Began: time.Now()}
+	if refusal := p.refusal(); refusal != nil {
+		ending.Result = agent.Result{Status: agent.Errored, Error: hint.Text(refusal)}
+		emit(ctx, j.task.ID, agent.RunEnd{Result: ending.Result})
+	} else {
+		if err := j.add(&entry{Claim: w.id}); err != nil {
+			return false, err
+		}
+		ending.Result = j.run(ctx, p.assignment)
+		ending.Took = time.Since(ending.Began)
+	}
+	if ending.Result.Status == agent.Interrupted && !errors.Is(context.Cause(ctx), errStopped) {
+		return false, j.add(&entry{Released: true})
+	}
+	err = j.add(&entry{Ending: ending})
+	return err == nil, err
+}
+
+// refusal says why the task must not be run.
+func (p past) refusal() error {
+	switch {
+	case p.Version > version || p.RecordVersion > agent.JournalVersion:
+		return hint.Wrap(errors.New("the task comes from a later autoclaw than its worker"), "upgrade the workers, and resume")
+	case p.lost >= giveUpAfter:
+		return hint.Wrap(fmt.Errorf("%d workers died or went silent while they ran this task", p.lost),
+			"see whether it uses up their memory or kills them; --resume tries it again")
+	}
+	return nil
+}
+
+func (j *job) run(ctx context.Context, a *assignment) agent.Result {
+	ctx, j.budget = agent.WithBudget(ctx, "batch", a.MaxTokens, a.MaxCost)
+	ctx, j.meter = agent.WithBudget(ctx, "run", 0, 0)
+	close(j.running)
+	task := j.task
+	// A task with a cost limit is refused where its model has no price.
+	task.MaxCost = cmp.Or(task.MaxCost, a.MaxCost)
+	return j.worker.Run(agent.WithEvents(agent.WithJournal(ctx, j), j.observe), task)
+}
+
+func (j *job) started() bool {
+	select {
+	case <-j.running:
+		return true
+	default:
+		return false
+	}
+}
+
+func (j *job) obey(o order) {
+	if o.Stop {
+		j.stop(errStopped)
+	}
+	if o.Spent != nil && j.started() && j.budget.Err() == nil {
+		j.budget.Spend(since(j.budget.Spent(), *o.Spent))
+	}
+}
+
+func since(before, now agent.Usage) agent.Usage {
+	return agent.Usage{
+		PromptTokens: now.PromptTokens - before.PromptTokens, CompletionTokens: now.CompletionTokens - before.CompletionTokens,
+		TotalTokens: now.TotalTokens - before.TotalTokens, CachedTokens: now.CachedTokens - before.CachedTokens, Cost: now.Cost - before.Cost,
+	}
+}
+
+func (j *job) observe(e agent.Event) {
+	switch e.Data.(type) {
+	case agent.Text:
+		return
+	case agent.RunEnd:
+		if e.Parent == "" {
+			return // The task may yet go on with another worker.
+		}
+	}
+	data, err := json.Marshal(e.Data)
+	if err != nil {
+		return
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.events = append(j.events, event{e.Data.EventName(), e.Time, e.Parent, data}); j.flush == nil {
+		j.flush = time.AfterFunc(eventDelay, func() { _ = j.add(&entry{}) }) // A failure stops the run.
+	}
+}
+
+// add appends an entry, with the events and the usage that wait for one.
+func (j *job) add(e *entry) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.flush != nil {
+		j.flush.Stop()
+	}
+	e.Events, j.events, j.flush = j.events, nil, nil
+	if j.err != nil {
+		return j.err
+	}
+	if j.started() {
+		spent := j.meter.Spent()
+		e.Spent, j.reported = since(j.reported, spent), spent
+	}
+	err := j.log.append(context.Background(), e)
+	if j.err = err; err != nil {
+		j.stop(err)
+	} else if e.last() || e.Released {
+		j.err = errOvertaken // A timer that fires now must add nothing.
+	}
+	return err
+}
+
+// Load implements agent.Journal.
+func (j *job) Load(context.Context) ([]agent.Record, error) { return j.records, nil }
+
+// Append implements agent.Journal.
+func (j *job) Append(_ context.Context, record agent.Record) error {
+	return j.add(&entry{Record: &record})
+}
+
+// Sync implements agent.Journal. The server has stored whatever Append returned from.
+func (j *job) Sync(context.Context) error { return nil }

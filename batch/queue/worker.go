@@ -1,0 +1,202 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"autoclaw/agent"
+)
+
+// DefaultLease is how long a worker can be silent before it loses its tasks.
+const DefaultLease = 15 * time.Second
+
+// pullWait is short so that a worker which stops or freezes has no request open for long.
+const pullWait = time.Second
+
+// Worker runs tasks from all the batches on a queue. Queue and Run are required.
+type Worker struct {
+	Queue *Queue
+	// Run gets each task as it was sent, with its journal in the context. It must
+	// itself refuse what this worker does not allow.
+	Run agent.RunFunc
+	// Concurrency is the most tasks that it takes at once: one, if it is not set.
+	Concurrency int
+	// Lease, if set, becomes the lease of the whole queue.
+	Lease time.Duration
+	// IdleExit, if set, ends Work after that long with no task.
+	IdleExit time.Duration
+
+	id    string
+	lease time.Duration
+	// held has a *job for each ticket that this worker has, or is about to claim.
+	held sync.Map
+	// suspect lets one task run at a time of those that have lost several workers.
+	suspect chan struct{}
+	// stream is that of the last task's batch, which is likely to be the next one's.
+	stream atomic.Pointer[jetstream.Stream]
+	// lastEnded is when a task last ended, or the work began.
+	lastEnded atomic.Pointer[time.Time]
+}
+
+// Work pulls and runs tasks until ctx ends, and then hands back those that it
+// has. The observers of ctx see every task's events.
+func (w *Worker) Work(ctx context.Context) error {
+	w.id, w.suspect = workerID(), make(chan struct{}, 1)
+	w.lastEnded.Store(new(time.Now()))
+	consumer, err := w.join(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot join the queue at %s: %w", w.Queue.address, err)
+	}
+	w.lease = consumer.CachedInfo().Config.AckWait
+	orders, err := w.Queue.conn.Subscribe(workerSubject+w.id, w.obey)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = orders.Unsubscribe() }()
+	presence, err := w.Queue.conn.QueueSubscribe(anyWorker, taskConsumer, func(msg *nats.Msg) { _ = msg.Respond(nil) })
+	if err != nil {
+		return err
+	}
+	defer func() { _ = presence.Unsubscribe() }()
+	emit(ctx, "", agent.Notice{Message: fmt.Sprintf("worker %s takes tasks from %s, %d at once", w.id, w.Queue.address, max(w.Concurrency, 1))})
+	w.pull(ctx, consumer)
+	return nil
+}
+
+// workerID names the host for people, and is a valid part of a subject.
+func workerID() string {
+	host, _ := os.Hostname()
+	host = strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return '-'
+	}, host)
+	return host + "-" + strings.ToLower(newID()[:8])
+}
+
+// join returns the consumer that all workers share.
+func (w *Worker) join(ctx context.Context) (jetstream.Consumer, error) {
+	tasks, err := w.Queue.tasks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	consumer, err := tasks.Consumer(ctx, taskConsumer)
+	if err == nil && (w.Lease == 0 || w.Lease == consumer.CachedInfo().Config.AckWait) || err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return consumer, err
+	}
+	consumer, err = tasks.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+		Durable: taskConsumer, AckPolicy: jetstream.AckExplicitPolicy, AckWait: cmp.Or(w.Lease, DefaultLease),
+		MaxAckPending: -1, MaxWaiting: 1 << 16,
+	})
+	if err != nil {
+		// Another worker may have created it just now.
+		if made, again := tasks.Consumer(ctx, taskConsumer); again == nil {
+			return made, nil
+		}
+	}
+	return consumer, err
+}
+
+// pull asks for as many tasks as there are free places, and so never holds one that it cannot start.
+func (w *Worker) pull(ctx context.Context, consumer jetstream.Consumer) {
+	places := make(chan struct{}, max(w.Concurrency, 1))
+	// Tasks go back only once no request is open, or they would come straight back here.
+	closed := make(chan struct{})
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer close(closed)
+	for connected := true; ctx.Err() == nil; {
+		select {
+		case places <- struct{}{}:
+			<-places
+		case <-ctx.Done():
+			return
+		}
+		pulled, err := consumer.Fetch(cap(places)-len(places), jetstream.FetchMaxWait(pullWait))
+		got := false
+		if err == nil {
+			for msg := range pulled.Messages() {
+				got = true
+				places <- struct{}{}
+				running.Go(func() {
+					if handBack := w.take(ctx, msg); handBack {
+						<-closed
+						_ = msg.Nak() // Otherwise the lease runs out.
+					}
+					w.lastEnded.Store(new(time.Now()))
+					<-places
+				})
+			}
+			err = pulled.Error()
+		}
+		if !got && len(places) == 0 && w.IdleExit > 0 && time.Since(*w.lastEnded.Load()) >= w.IdleExit {
+			return
+		}
+		if was := connected; was != w.Queue.conn.IsConnected() {
+			if connected = !was; was {
+				emit(ctx, "", agent.Notice{Message: "the queue at " + w.Queue.address + " does not answer; waiting for it"})
+			}
+		}
+		// A server that comes back without its data needs the consumer again.
+		if err != nil && pause(ctx, retryPause) {
+			if again, err := w.join(ctx); err == nil {
+				consumer = again
+			}
+		}
+	}
+}
+
+// obey answers for the tasks that this worker runs.
+func (w *Worker) obey(msg *nats.Msg) {
+	var o order
+	var answer []byte
+	if json.Unmarshal(msg.Data, &o) == nil {
+		found, _ := w.held.Load(o.Ticket)
+		if j, ok := found.(*job); ok {
+			j.obey(o)
+			answer = []byte("running")
+		}
+	}
+	_ = msg.Respond(answer) // Most orders want none.
+}
+
+// stillRuns asks a task's last holder. A server that restarts delivers tasks
+// again although their workers live, and those need a moment to reconnect.
+func (w *Worker) stillRuns(ctx context.Context, holder, ticket string) bool {
+	ctx, cancel := context.WithTimeout(ctx, min(w.lease, 3*time.Second))
+	defer cancel()
+	question, _ := json.Marshal(order{Ticket: ticket})
+	for {
+		if answer, err := w.Queue.conn.RequestWithContext(ctx, workerSubject+holder, question); err == nil {
+			return len(answer.Data) > 0
+		}
+		if !pause(ctx, retryPause) {
+			return false
+		}
+	}
+}
+
+func (w *Worker) streamOf(ctx context.Context, ticket string) (jetstream.Stream, error) {
+	name := batchStream + batchOf(ticket)
+	if last := w.stream.Load(); last != nil && (*last).CachedInfo().Config.Name == name {
+		return *last, nil
+	}
+	stream, err := retry(ctx, func(ctx context.Context) (jetstream.Stream, error) { return w.Queue.js.Stream(ctx, name) })
+	if err == nil {
+		w.stream.Store(&stream)
+	}
+	return stream, err
+}
