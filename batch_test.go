@@ -45,7 +45,7 @@ func TestABatchKilledAtRandomMomentsLosesAndRepeatsNothing(t *testing.T) {
 		done := make(chan error, 1)
 		go func() { done <- run.Wait() }()
 		// Counting requests keeps the moments spread out on a machine of any speed.
-		for until := int(model.Stats().Requests) + random.IntN(16); int(model.Stats().Requests) < until && len(done) == 0; {
+		for until := model.Stats().Requests + random.IntN(16); model.Stats().Requests < until && len(done) == 0; {
 			time.Sleep(time.Millisecond)
 		}
 		time.Sleep(time.Duration(random.IntN(12_000)) * time.Microsecond)

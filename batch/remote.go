@@ -28,9 +28,9 @@ type Remote interface {
 	Run(ctx context.Context, task agent.Task, journal RemoteJournal) (Ending, error)
 	// Halt takes back the tasks that have not started.
 	Halt()
-	// Close is called once the journal is on disk. Stopped says that some tasks
-	// which could have been given to Run were not.
-	Close(stopped bool)
+	// Close is called last. Stored says that the journal is on disk, and stopped
+	// that some tasks which could have been given to Run were not.
+	Close(stored, stopped bool)
 }
 
 // RemoteJournal is a task's journal, which also notes where the task was sent.
@@ -70,5 +70,5 @@ func (run local) Run(ctx context.Context, task agent.Task, journal RemoteJournal
 	return Ending{result, began, time.Since(began)}, nil
 }
 
-func (local) Halt()      {}
-func (local) Close(bool) {}
+func (local) Halt()           {}
+func (local) Close(_, _ bool) {}

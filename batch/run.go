@@ -63,7 +63,7 @@ func RunRemote(ctx context.Context, m *Manifest, remote Remote, options Options)
 		return Summary{}, err
 	}
 	if r.store, err = openStore(p, path, r.keep); err != nil {
-		remote.Close(true)
+		remote.Close(false, true)
 		return Summary{}, storageError(err)
 	}
 	defer r.store.close()
@@ -81,11 +81,9 @@ func RunRemote(ctx context.Context, m *Manifest, remote Remote, options Options)
 	}
 	// The results of interrupted steps have not been synced yet.
 	r.err = cmp.Or(r.err, r.store.journal.sync())
-	if r.err == nil {
-		remote.Close(r.stopped != "" && !r.tally.Summary(m.Len()).OK())
-	}
 
 	summary := r.summary(m, time.Since(began))
+	remote.Close(r.err == nil, summary.Stopped != "")
 	emit(ctx, summary)
 	return summary, storageError(r.err)
 }

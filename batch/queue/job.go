@@ -77,6 +77,10 @@ func (w *Worker) take(ctx context.Context, msg jetstream.Msg) (handBack bool) {
 		return false
 	case err != nil && ctx.Err() == nil:
 		emit(ctx, j.task.ID, agent.Notice{Message: "left the task: " + err.Error()})
+		if refused(err) || errors.Is(err, errDamaged) {
+			// No worker would fare better, as when the server is full, and the batch would wait for ever.
+			_ = w.Queue.conn.Publish(faultSubject+batchOf(j.ticket), fmt.Appendf(nil, "worker %s cannot record its steps: %v", w.id, err))
+		}
 	}
 	return ctx.Err() != nil
 }

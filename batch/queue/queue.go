@@ -39,6 +39,8 @@ const (
 	batchStream   = "AUTOCLAW_BATCH_"
 	logSubject    = "autoclaw.log."    // and the ticket
 	workerSubject = "autoclaw.worker." // and the worker's id
+	// faultSubject, and the batch, is where a worker says that it cannot use a log.
+	faultSubject = "autoclaw.fault."
 	// anyWorker is answered by one worker, if there is one.
 	anyWorker = "autoclaw.workers"
 )

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	replace "github.com/natefinch/atomic"
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"autoclaw/agent"
@@ -133,6 +134,12 @@ func (s *Submitter) listen(ctx context.Context) error {
 	s.halted, s.halt = context.WithCancel(s.life)
 	s.spent, s.overBudget = context.WithCancel(s.life)
 	context.AfterFunc(s.life, listening.Stop)
+	faults, err := s.Queue.conn.Subscribe(faultSubject+s.id, func(msg *nats.Msg) { s.end(errors.New(string(msg.Data))) })
+	if err != nil {
+		s.end(err)
+		return err
+	}
+	context.AfterFunc(s.life, func() { _ = faults.Unsubscribe() })
 	go s.watch(listening.Closed())
 	return nil
 }
@@ -202,9 +209,9 @@ func (s *Submitter) Halt() { s.halt() }
 
 // Close implements batch.Remote. It removes the batch from the server, unless
 // that may hold steps which a resume must not repeat.
-func (s *Submitter) Close(stopped bool) {
+func (s *Submitter) Close(stored, stopped bool) {
 	s.end(nil)
-	if s.unsettled.Load() > 0 || s.inherited && stopped {
+	if !stored || s.unsettled.Load() > 0 || s.inherited && stopped {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.life), 3*requestTimeout)
