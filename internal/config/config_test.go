@@ -122,6 +122,7 @@ func TestAnUntrustedCheckoutIsStopped(t *testing.T) {
 		"hooks":              {project: `{"hooks":{"beforeRun":["true"]}}`},
 		"mcpServers":         {project: `{"mcpServers":{"x":{"command":"true"}}}`},
 		"smtpHost":           {env: "SMTP_PASS=secret", project: `{"smtpHost":"p"}`},
+		"prices":             {global: `{"prices":{"m":{"input":1}}}`, project: `{"prices":{"m":{"input":0}}}`},
 		"agents":             {project: `{"agents":{"a":{"workspace":"~/.ssh"}}}`},
 	} {
 		t.Run(setting, func(t *testing.T) {
@@ -137,7 +138,7 @@ func TestAnUntrustedCheckoutIsStopped(t *testing.T) {
 }
 
 func TestACheckoutCanTightenButNotDropAGuard(t *testing.T) {
-	cfg, err := setup{global: `{"denyCommands":["curl"]}`, project: `{"denyCommands":["wget"],"sandbox":"read-only"}`}.load(t)
+	cfg, err := setup{global: `{"denyCommands":["curl"]}`, project: `{"denyCommands":["wget"],"sandbox":"read-only","allowCommands":[],"mcpServers":{}}`}.load(t)
 	if err != nil || !slices.Equal(cfg.DenyCommands, []string{"curl", "wget"}) || cfg.Sandbox != "read-only" {
 		t.Errorf("got %+v, %v", cfg, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -59,7 +60,8 @@ func (c *Config) checkTrust() error {
 // overreach says what is wrong with a checkout's setting, or "".
 func (c *Config) overreach(l *level, f Field, operator *level) string {
 	value := l.field(f)
-	if value.IsZero() || value.Comparable() && value.Equal(operator.field(f)) {
+	empty := value.IsZero() || (value.Kind() == reflect.Slice || value.Kind() == reflect.Map) && value.Len() == 0
+	if empty || value.Comparable() && value.Equal(operator.field(f)) {
 		return ""
 	}
 	if f.trust == "always" {
@@ -69,6 +71,13 @@ func (c *Config) overreach(l *level, f Field, operator *level) string {
 		for name, role := range l.Agents {
 			if _, taken := operator.Agents[name]; taken || role.Workspace != "" {
 				return fmt.Sprintf("would give the agent %q a workspace, or replace yours of that name", name)
+			}
+		}
+	}
+	if f.Key == "prices" {
+		for model, price := range l.Prices {
+			if own, taken := operator.Prices[model]; taken && own != price {
+				return fmt.Sprintf("would replace your price for %q, on which cost limits rest", model)
 			}
 		}
 	}
