@@ -9,14 +9,14 @@ import (
 	"strings"
 
 	"github.com/muesli/cancelreader"
-	"github.com/urfave/cli/v2"
 
 	"autoclaw/agent"
+	"autoclaw/internal/command"
 )
 
 // withApprover lets tasks ask the person at the terminal, if there is one. With
 // -y, only a chat asks, about what the gate refuses: a script must not stop to wait.
-func withApprover(ctx context.Context, c *cli.Context) context.Context {
+func withApprover(ctx context.Context, c *command.Context) context.Context {
 	con := consoleOf(c)
 	if !con.attended() || c.Bool("yes") {
 		return ctx

@@ -10,12 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
 	"autoclaw/agent"
 	"autoclaw/batch"
 	"autoclaw/batch/report"
 	"autoclaw/internal/app"
+	"autoclaw/internal/command"
 	"autoclaw/internal/hint"
 )
 
@@ -26,24 +25,24 @@ const (
 	largeManifest = 32 << 20
 )
 
-func batchCommand() *cli.Command {
-	return &cli.Command{
+func batchCommand() *command.Command {
+	return &command.Command{
 		Name: "batch", Usage: "run a manifest of tasks, or a task for each row of a table", ArgsUsage: "FILE",
-		Flags: slices.Concat([]cli.Flag{
-			stringFlag("output", "write the results to `FILE` (default: the manifest's name with .results.jsonl)", "o"),
-			&cli.IntFlag{Name: "concurrency", Aliases: []string{"c"}, Usage: "run up to `N` tasks at once", Value: 1},
-			boolFlag("resume", "skip completed tasks, and continue unfinished ones from their last step"),
-			boolFlag("fail-fast", "start no more tasks once one ends uncompleted"),
-			&cli.UintFlag{Name: "retries", Usage: "give an unfinished task `N` new attempts"},
-			boolFlag("dry-run", "check the manifest, print the plan and run nothing"),
-			stringFlag("task", "make a task of each row of a CSV, TSV or JSON file from `TEMPLATE`; {{column}} is its value, in --verify and --cwd too"),
-			stringFlag("id", "with --task, make each task's id from `TEMPLATE`"),
-			&cli.UintFlag{Name: "rpm", Usage: "send an endpoint at most `N` requests a minute", DefaultText: "no limit"},
-			&cli.UintFlag{Name: "batch-max-tokens", Usage: "stop the batch after `N` tokens", DefaultText: "no limit"},
-			&cli.Float64Flag{Name: "batch-max-cost", Usage: "stop the batch after it has cost `USD`", DefaultText: "no limit"},
-			stringFlag("shard", "run share I of N, given as `I/N` with I from 0"),
-			stringFlag("shards", "run one of `N` shares, the one in $JOB_COMPLETION_INDEX"),
-			stringFlag("queue", "have workers run the tasks, through the NATS server at `URL`; -c is then how many wait or run (default 1000)"),
+		Flags: slices.Concat([]command.Flag{
+			command.String("output", "write the results to `FILE` (default: the manifest's name with .results.jsonl)").Short("o"),
+			command.Int("concurrency", "run up to `N` tasks at once", 1).Short("c"),
+			command.Bool("resume", "skip completed tasks, and continue unfinished ones from their last step"),
+			command.Bool("fail-fast", "start no more tasks once one ends uncompleted"),
+			command.Uint("retries", "give an unfinished task `N` new attempts"),
+			command.Bool("dry-run", "check the manifest, print the plan and run nothing"),
+			command.String("task", "make a task of each row of a CSV, TSV or JSON file from `TEMPLATE`; {{column}} is its value, in --verify and --cwd too"),
+			command.String("id", "with --task, make each task's id from `TEMPLATE`"),
+			command.Uint("rpm", "send an endpoint at most `N` requests a minute"),
+			command.Uint("batch-max-tokens", "stop the batch after `N` tokens"),
+			command.Float("batch-max-cost", "stop the batch after it has cost `USD`", 0),
+			command.String("shard", "run share I of N, given as `I/N` with I from 0"),
+			command.String("shards", "run one of `N` shares, the one in $JOB_COMPLETION_INDEX"),
+			command.String("queue", "have workers run the tasks, through the NATS server at `URL`; -c is then how many wait or run (default 1000)"),
 			notifyFlag(),
 		}, reportFlags(), runFlags()),
 		Action: runBatch,
@@ -52,7 +51,7 @@ func batchCommand() *cli.Command {
 
 // batchRun is one `autoclaw batch` command.
 type batchRun struct {
-	c   *cli.Context
+	c   *command.Context
 	con *console
 
 	file      string
@@ -63,7 +62,7 @@ type batchRun struct {
 	post func(batch.Summary) error
 }
 
-func runBatch(c *cli.Context) error {
+func runBatch(c *command.Context) error {
 	b := &batchRun{c: c, con: consoleOf(c)}
 	if err := b.readFlags(); err != nil {
 		return err
@@ -93,7 +92,7 @@ func runBatch(c *cli.Context) error {
 			return batch.Run(ctx, m, a.Run, options)
 		}
 		return b.run(run, batch.Source{Defaults: a.Options.Defaults, Check: func(task agent.Task) error {
-			if err := a.Check(task); err != nil || c.Float64("batch-max-cost") == 0 {
+			if err := a.Check(task); err != nil || c.Float("batch-max-cost") == 0 {
 				return err
 			}
 			return a.CheckPrice(task)
@@ -112,21 +111,21 @@ func (b *batchRun) defaults(task agent.Task) agent.Task {
 
 func (b *batchRun) readFlags() (err error) {
 	c := b.c
-	b.file = c.Args().First()
+	b.file = c.First()
 	b.options = batch.Options{
 		Results:     cmp.Or(c.String("output"), batch.DefaultResults(b.file)),
 		Concurrency: c.Int("concurrency"), Resume: c.Bool("resume"), FailFast: c.Bool("fail-fast"),
 	}
 	switch {
-	case c.NArg() != 1:
-		return hint.Wrap(fmt.Errorf("batch takes one manifest, and was given %d", c.NArg()), "usage: autoclaw batch tasks.jsonl -y -c 8")
+	case len(c.Args) != 1:
+		return hint.Wrap(fmt.Errorf("batch takes one manifest, and was given %d", len(c.Args)), "usage: autoclaw batch tasks.jsonl -y -c 8")
 	case b.file == "-" && c.String("output") == "" && !c.Bool("dry-run"):
 		return hint.Wrap(errors.New("a manifest from standard input needs -o"), "name the results: -o results.jsonl")
 	case b.options.Results == "-":
 		return hint.Wrap(errors.New("-o needs a file, which a later run can resume from"), "for results on standard output, use --json")
 	case b.options.Concurrency < 1:
 		return errors.New("--concurrency must be 1 or more")
-	case !(c.Float64("batch-max-cost") >= 0):
+	case !(c.Float("batch-max-cost") >= 0):
 		return errors.New("--batch-max-cost must be a number of dollars, zero or more")
 	case !c.IsSet("task") && (c.IsSet("id") || strings.Contains(c.String("cwd"), "{{")):
 		return hint.Wrap(errors.New("a template in --id or --cwd needs --task"), `in a manifest, give each line its "id" and "cwd"`)
@@ -151,7 +150,7 @@ func (b *batchRun) readFlags() (err error) {
 	return distinctFiles(b.file, b.options.Results, c.String("html"), c.String("junit"))
 }
 
-func shardFlags(c *cli.Context) (*batch.Shard, error) {
+func shardFlags(c *command.Context) (*batch.Shard, error) {
 	const variable = "JOB_COMPLETION_INDEX"
 	switch {
 	case c.IsSet("shard") && c.IsSet("shards"):
@@ -224,7 +223,7 @@ func (b *batchRun) run(run manifestRunner, source batch.Source) error {
 // watch runs the batch within its budget, and shows its progress.
 func (b *batchRun) watch(ctx context.Context, m *batch.Manifest, run manifestRunner) (batch.Summary, error) {
 	options := b.options
-	ctx, options.Budget = agent.WithBudget(ctx, "batch", int(b.c.Uint("batch-max-tokens")), b.c.Float64("batch-max-cost"))
+	ctx, options.Budget = agent.WithBudget(ctx, "batch", int(b.c.Uint("batch-max-tokens")), b.c.Float("batch-max-cost"))
 	// A bar would overwrite a question, and be torn by events on the same terminal.
 	undisturbed := (b.c.Bool("yes") || !b.con.attended()) && (!b.con.json || !b.con.stdout.terminal)
 	progress := newBatchProgress(b.con, options.Budget, undisturbed)

@@ -10,9 +10,9 @@ import (
 	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
-	"github.com/urfave/cli/v2"
 
 	"autoclaw/agent"
+	"autoclaw/internal/command"
 	"autoclaw/internal/hint"
 )
 
@@ -31,11 +31,12 @@ func Version() string {
 }
 
 // commands lists every command. The first is the default.
-func commands() []*cli.Command {
-	return []*cli.Command{
+func commands() []*command.Command {
+	return []*command.Command{
 		taskCommand(),
 		batchCommand(),
 		reportCommand(),
+		workerCommand(),
 		renderCommand(),
 		gateCommand(),
 		doctorCommand(),
@@ -68,50 +69,32 @@ func Main() (code int) {
 	return con.exit(ctx, execute(con.in(ctx), con, os.Args[1:]))
 }
 
-func newApp(con *console) *cli.App {
-	return &cli.App{
-		Name:      "autoclaw",
-		Usage:     "runs LLM agents where nobody is watching",
-		UsageText: "autoclaw [flags] TASK...\nautoclaw COMMAND [flags] [arguments]",
-		Commands:  commands(),
-		Flags:     taskCommand().Flags,
-		Writer:    con.stdout, ErrWriter: con.stderr,
-
-		HideHelpCommand:           true,
-		DisableSliceFlagSeparator: true,
-		// Exit codes are chosen in one place, after every command has cleaned up.
-		ExitErrHandler: func(*cli.Context, error) {},
-	}
-}
-
 func execute(ctx context.Context, con *console, args []string) error {
-	app := newApp(con)
+	program := command.Program{Name: "autoclaw", Usage: "runs LLM agents where nobody is watching", Commands: commands()}
 	if len(args) > 0 && args[0] == completeArgument {
-		for _, word := range complete(app.Commands, args[1:]) {
+		for _, word := range complete(ctx, program, args[1:]) {
 			con.stdout.println(word)
 		}
 		return nil
 	}
-	line, err := parse(app.Commands, args)
-	con.json = line.has("json")
-	con.owesRunEnd = con.json && line.runsTasks()
+	c, err := program.Parse(ctx, args)
+	name := c.Command.Name
+	con.json = c.Bool("json")
+	con.owesRunEnd = con.json && (name == "chat" || name == "batch")
 	switch {
 	case err != nil:
 		return err
-	case line.has("version"):
+	case c.Bool("version"):
 		con.stdout.println("autoclaw " + Version())
 		return nil
-	case line.has("help") && line.implied:
-		return app.RunContext(ctx, []string{app.Name, "--help"})
-	}
-	if line.path[0].Name != "chat" {
+	case c.Bool("help"), c.Command.Action == nil:
+		con.stdout.println(program.Help(c))
+		return nil
+	case name != "chat":
 		// One task stays small. With many, the collector must know of a container's limit, if there is one.
 		_, _ = memlimit.Set()
 	}
-	last := line.path[len(line.path)-1]
-	last.HideHelpCommand = true
-	last.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return line.usageError(err) }
-	return app.RunContext(ctx, line.ordered(app.Name))
+	return c.Command.Action(c)
 }
 
 // exitCode is the error of a command that has already said all that there is to say.

@@ -1,12 +1,12 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
+	"autoclaw/internal/command"
 	"autoclaw/internal/hint"
 	"autoclaw/providers"
 	"autoclaw/sandbox"
@@ -16,12 +16,12 @@ import (
 // ones. Each shell's script asks that, and offers files where there are none.
 const completeArgument = "__complete"
 
-func completionCommand() *cli.Command {
-	return &cli.Command{
+func completionCommand() *command.Command {
+	return &command.Command{
 		Name: "completion", Usage: "print the completion script for bash, zsh, fish or powershell", ArgsUsage: "SHELL",
-		Action: func(c *cli.Context) error {
-			script := completionScript(c.Args().First())
-			if script == "" || c.NArg() != 1 {
+		Action: func(c *command.Context) error {
+			script := completionScript(c.First())
+			if script == "" || len(c.Args) != 1 {
 				return hint.Wrap(errors.New("name one shell: bash, zsh, fish or powershell"), "for example: source <(autoclaw completion bash)")
 			}
 			consoleOf(c).stdout.line(script)
@@ -64,15 +64,17 @@ complete -c autoclaw -a '(__autoclaw_complete)'`
 }
 
 // complete returns what the last of words can become.
-func complete(all []*cli.Command, words []string) []string {
-	if len(words) == 0 {
-		words = []string{""}
+func complete(ctx context.Context, program command.Program, words []string) []string {
+	var partial, previous string
+	if n := len(words); n > 0 {
+		partial, words = strings.TrimSpace(words[n-1]), words[:n-1]
 	}
-	before, partial := words[:len(words)-1], strings.TrimSpace(words[len(words)-1])
-	line, _ := parse(all, before) // A line that is still being typed is seldom valid.
-	command := line.path[len(line.path)-1]
+	if n := len(words); n > 0 {
+		previous = words[n-1]
+	}
+	c, _ := program.Parse(ctx, words) // A line that is still being typed is seldom valid.
 	var candidates []string
-	switch awaiting := awaitingValue(command, before); {
+	switch awaiting := program.Awaiting(c, previous); {
 	case awaiting == "provider":
 		for _, preset := range providers.Presets() {
 			candidates = append(candidates, preset.Name)
@@ -81,30 +83,20 @@ func complete(all []*cli.Command, words []string) []string {
 		candidates = []string{string(sandbox.ReadOnly), string(sandbox.WorkspaceWrite), string(sandbox.FullAccess), string(sandbox.BestEffort)}
 	case awaiting != "":
 	case strings.HasPrefix(partial, "-"):
-		for _, flag := range command.Flags {
-			candidates = append(candidates, "--"+flag.Names()[0])
+		for _, flag := range c.Command.Flags {
+			candidates = append(candidates, "--"+flag.Name)
 		}
-	case len(line.positionals) > 0:
-	case command.Name == "completion":
+	case len(c.Args) > 0:
+	case c.Command.Name == "completion":
 		candidates = []string{"bash", "zsh", "fish", "powershell"}
 	default:
-		if !line.implied {
-			all = command.Subcommands
+		choices := c.Command.Subcommands
+		if c.Implied {
+			choices = program.Commands
 		}
-		for _, next := range all {
+		for _, next := range choices {
 			candidates = append(candidates, next.Name)
 		}
 	}
 	return slices.DeleteFunc(candidates, func(word string) bool { return !strings.HasPrefix(word, partial) })
-}
-
-// awaitingValue returns the name of the flag that ends words, if it takes a value.
-func awaitingValue(command *cli.Command, words []string) string {
-	if len(words) == 0 || !isFlag(words[len(words)-1]) {
-		return ""
-	}
-	if flag := flagNamed(command, strings.TrimLeft(words[len(words)-1], "-")); flag != nil && takesValue(flag) {
-		return flag.Names()[0]
-	}
-	return ""
 }

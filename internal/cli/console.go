@@ -9,10 +9,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
 	"autoclaw/agent"
+	"autoclaw/internal/command"
 )
 
 // console is the process's standard streams.
@@ -39,7 +39,7 @@ func (con *console) in(ctx context.Context) context.Context {
 	return context.WithValue(ctx, consoleKey{}, con)
 }
 
-func consoleOf(c *cli.Context) *console {
+func consoleOf(c *command.Context) *console {
 	con, _ := c.Context.Value(consoleKey{}).(*console)
 	return con
 }
@@ -149,10 +149,13 @@ func escapeControls(text, format string) string {
 	}
 	var b strings.Builder
 	for _, r := range text {
-		if control(r) {
-			fmt.Fprintf(&b, format, r)
-		} else {
+		switch {
+		case !control(r):
 			b.WriteRune(r)
+		case r > unicode.MaxLatin1:
+			fmt.Fprintf(&b, `\u%04x`, r)
+		default:
+			fmt.Fprintf(&b, format, r)
 		}
 	}
 	return b.String()

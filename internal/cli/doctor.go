@@ -5,20 +5,19 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
 	"autoclaw/internal/app"
+	"autoclaw/internal/command"
 	"autoclaw/internal/serve"
 )
 
-func doctorCommand() *cli.Command {
-	return &cli.Command{
+func doctorCommand() *command.Command {
+	return &command.Command{
 		Name: "doctor", Usage: "check the settings, the model, the sandbox and the tools",
 		Flags: runFlags(), Action: runDoctor,
 	}
 }
 
-func runDoctor(c *cli.Context) error {
+func runDoctor(c *command.Context) error {
 	from, err := sources(c)
 	if err != nil {
 		return err

@@ -11,64 +11,53 @@ import (
 	"strings"
 	"time"
 
-	"github.com/urfave/cli/v2"
-
 	"autoclaw/agent"
 	"autoclaw/internal/app"
+	"autoclaw/internal/command"
 	"autoclaw/internal/config"
 	"autoclaw/internal/hint"
 	"autoclaw/internal/textenc"
 	"autoclaw/sandbox"
 )
 
-func boolFlag(name, usage string, aliases ...string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}
-}
-
-func stringFlag(name, usage string, aliases ...string) cli.Flag {
-	return &cli.StringFlag{Name: name, Usage: usage, Aliases: aliases}
-}
-
-func versionFlag() cli.Flag { return boolFlag("version", "print the version", "V") }
-
 // projectFlags are those of every command that reads the settings.
-func projectFlags() []cli.Flag {
-	return []cli.Flag{
-		stringFlag("cwd", "work in `DIR`, and read its settings", "C"),
-		boolFlag("trust-project", "let this folder's .env and settings loosen the sandbox or choose the server"),
+func projectFlags() []command.Flag {
+	return []command.Flag{
+		command.String("cwd", "work in `DIR`, and read its settings").Short("C"),
+		command.Bool("trust-project", "let this folder's .env and settings loosen the sandbox or choose the server"),
 	}
 }
 
 // runFlags are those of every command that runs tasks.
-func runFlags() []cli.Flag {
-	return append([]cli.Flag{
-		stringFlag("model", "use the model `NAME`", "m"),
-		stringFlag("provider", "use the provider preset `NAME`", "P"),
-		boolFlag("yes", "approve commands, writes and sends; the gate and the sandbox still apply", "y"),
-		boolFlag("accept-edits", "approve file writes, and still ask for commands"),
-		boolFlag("no-interactive", "end after the task; do not go on as a chat", "n"),
-		boolFlag("json", "print events as JSON Lines, and nothing else, on standard output"),
-		stringFlag("max-steps", "stop a task after `N` model turns (default 25)"),
-		stringFlag("timeout", "stop a task after `DURATION`, such as 90s or 10m"),
-		&cli.UintFlag{Name: "max-tokens", Usage: "stop a task after `N` tokens", DefaultText: "no limit"},
-		&cli.Float64Flag{Name: "max-cost", Usage: "stop a task after it has cost `USD`", DefaultText: "no limit"},
-		stringFlag("verify", "a task is completed only if `COMMAND` then exits 0"),
-		stringFlag("output-schema", "the final answer must match the JSON Schema in `FILE`"),
-		stringFlag("sandbox", "`MODE`: read-only, workspace-write (default), danger-full-access or best-effort"),
-		boolFlag("no-network", "cut commands and web tools off from the network"),
-		&cli.StringSliceFlag{Name: "add-dir", Usage: "let tasks write in `DIR` too", KeepSpace: true},
-		&cli.StringSliceFlag{Name: "allow-read", Usage: "open the credential file or folder `PATH`", KeepSpace: true},
-		boolFlag("allow-dangerous", "lift the gate on destructive commands"),
-		boolFlag("plan", "change and send nothing; answer with a plan"),
-		&cli.StringSliceFlag{Name: "tools", Usage: "offer only the tools `A,B`"},
-		stringFlag("skill", "load the skill `NAME` before the task"),
-		stringFlag("record", "save the model's replies in `FILE`"),
-		stringFlag("replay", "take the model's replies from `FILE`; tools run for real"),
-	}, append(projectFlags(), versionFlag())...)
+func runFlags() []command.Flag {
+	return append([]command.Flag{
+		command.String("model", "use the model `NAME`").Short("m"),
+		command.String("provider", "use the provider preset `NAME`").Short("P"),
+		command.Bool("yes", "approve commands, writes and sends; the gate and the sandbox still apply").Short("y"),
+		command.Bool("accept-edits", "approve file writes, and still ask for commands"),
+		command.Bool("no-interactive", "end after the task; do not go on as a chat").Short("n"),
+		command.Bool("json", "print events as JSON Lines, and nothing else, on standard output"),
+		command.String("max-steps", "stop a task after `N` model turns (default 25)"),
+		command.String("timeout", "stop a task after `DURATION`, such as 90s or 10m"),
+		command.Uint("max-tokens", "stop a task after `N` tokens"),
+		command.Float("max-cost", "stop a task after it has cost `USD`", 0),
+		command.String("verify", "a task is completed only if `COMMAND` then exits 0"),
+		command.String("output-schema", "the final answer must match the JSON Schema in `FILE`"),
+		command.String("sandbox", "`MODE`: read-only, workspace-write (default), danger-full-access or best-effort"),
+		command.Bool("no-network", "cut commands and web tools off from the network"),
+		command.Strings("add-dir", "let tasks write in `DIR` too"),
+		command.Strings("allow-read", "open the credential file or folder `PATH`"),
+		command.Bool("allow-dangerous", "lift the gate on destructive commands"),
+		command.Bool("plan", "change and send nothing; answer with a plan"),
+		command.Strings("tools", "offer only the tools `A,B`"),
+		command.String("skill", "load the skill `NAME` before the task"),
+		command.String("record", "save the model's replies in `FILE`"),
+		command.String("replay", "take the model's replies from `FILE`; tools run for real"),
+	}, projectFlags()...)
 }
 
 // sources says where a command finds its settings.
-func sources(c *cli.Context) (config.Sources, error) {
+func sources(c *command.Context) (config.Sources, error) {
 	from := config.Sources{Getenv: os.Getenv, TrustProject: c.Bool("trust-project")}
 	from.Home, _ = os.UserHomeDir() // A run needs no home folder.
 	var err error
@@ -96,7 +85,7 @@ func sources(c *cli.Context) (config.Sources, error) {
 
 // durationFlag reads a string flag as a duration. A bare number is refused,
 // since the settings count milliseconds and most programs count seconds.
-func durationFlag(c *cli.Context, name string) (time.Duration, error) {
+func durationFlag(c *command.Context, name string) (time.Duration, error) {
 	duration, err := time.ParseDuration(c.String(name))
 	if err != nil || duration < 0 {
 		return 0, hint.Wrap(fmt.Errorf("--%s: %q is not a duration", name, c.String(name)), "give a number and its unit, such as 500ms, 90s or 10m")
@@ -105,7 +94,7 @@ func durationFlag(c *cli.Context, name string) (time.Duration, error) {
 }
 
 // loadConfig reads the settings, and warns of keys that it ignores.
-func loadConfig(c *cli.Context) (*config.Config, error) {
+func loadConfig(c *command.Context) (*config.Config, error) {
 	from, err := sources(c)
 	if err != nil {
 		return nil, err
@@ -121,12 +110,12 @@ func loadConfig(c *cli.Context) (*config.Config, error) {
 }
 
 // runOptions reads the run flags that are not settings.
-func runOptions(c *cli.Context) (options app.Options, err error) {
+func runOptions(c *command.Context) (options app.Options, err error) {
 	options = app.Options{
 		AllowDangerous: c.Bool("allow-dangerous"), NoNetwork: c.Bool("no-network"), Plan: c.Bool("plan"),
 		Record: c.String("record"), Replay: c.String("replay"),
 		Defaults: agent.Task{
-			Limits: agent.Limits{MaxTokens: int(c.Uint("max-tokens")), MaxCost: c.Float64("max-cost")},
+			Limits: agent.Limits{MaxTokens: int(c.Uint("max-tokens")), MaxCost: c.Float("max-cost")},
 			Verify: c.String("verify"), Skill: c.String("skill"),
 		},
 	}
@@ -140,13 +129,13 @@ func runOptions(c *cli.Context) (options app.Options, err error) {
 		return options, errors.New("--max-cost must be a number of dollars, zero or more")
 	}
 	if c.IsSet("tools") {
-		names := strings.FieldsFunc(strings.Join(c.StringSlice("tools"), ","), func(r rune) bool { return r == ',' || r == ' ' })
+		names := strings.FieldsFunc(strings.Join(c.Strings("tools"), ","), func(r rune) bool { return r == ',' || r == ' ' })
 		options.Tools = append([]string{}, names...)
 	}
-	if options.AddDirs, err = absolute(c.StringSlice("add-dir")); err != nil {
+	if options.AddDirs, err = absolute(c.Strings("add-dir")); err != nil {
 		return options, err
 	}
-	if options.AllowRead, err = absolute(c.StringSlice("allow-read")); err != nil {
+	if options.AllowRead, err = absolute(c.Strings("allow-read")); err != nil {
 		return options, err
 	}
 	if path := c.String("output-schema"); path != "" {
@@ -193,7 +182,7 @@ func readSchema(path string) (json.RawMessage, error) {
 
 // withApp calls use with the app that the run flags describe, after adjust (if
 // not nil) has had its say, and closes it afterwards.
-func withApp(c *cli.Context, adjust func(*app.Options), use func(*app.App) error) error {
+func withApp(c *command.Context, adjust func(*app.Options), use func(*app.App) error) error {
 	cfg, err := loadConfig(c)
 	if err != nil {
 		return err

@@ -4,24 +4,23 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
 	"autoclaw/internal/app"
+	"autoclaw/internal/command"
 	"autoclaw/internal/hint"
 )
 
-func gateCommand() *cli.Command {
-	return &cli.Command{
+func gateCommand() *command.Command {
+	return &command.Command{
 		Name: "gate", Usage: "print the gate's verdict on a command, and run nothing", ArgsUsage: "COMMAND",
 		Flags: append(projectFlags(),
-			boolFlag("allow-dangerous", "lift the built-in rules, and leave denyCommands"),
-			boolFlag("json", "print the verdict as JSON")),
+			command.Bool("allow-dangerous", "lift the built-in rules, and leave denyCommands"),
+			command.Bool("json", "print the verdict as JSON")),
 		Action: runGate,
 	}
 }
 
-func runGate(c *cli.Context) error {
-	command := strings.Join(c.Args().Slice(), " ")
+func runGate(c *command.Context) error {
+	command := strings.Join(c.Args, " ")
 	if strings.TrimSpace(command) == "" {
 		return hint.Wrap(errors.New("no command was given"), "usage: autoclaw gate 'COMMAND'")
 	}

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/urfave/cli/v2"
-
 	"autoclaw/batch"
 	"autoclaw/internal/app"
+	"autoclaw/internal/command"
 )
 
 const (
@@ -20,15 +19,15 @@ const (
 	stoppedPatience = 5 * time.Second
 )
 
-func notifyFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "notify", Usage: "post the closing summary to `PLATFORM`: feishu, dingtalk, wecom or slack"}
+func notifyFlag() command.Flag {
+	return command.Strings("notify", "post the closing summary to `PLATFORM`: feishu, dingtalk, wecom or slack")
 }
 
 // summaryPoster returns the function that carries out --notify, or an error now
 // if it could not.
-func summaryPoster(c *cli.Context, a *app.App) (func(batch.Summary) error, error) {
+func summaryPoster(c *command.Context, a *app.App) (func(batch.Summary) error, error) {
 	var platforms []string
-	for _, list := range c.StringSlice("notify") {
+	for _, list := range c.Strings("notify") {
 		for platform := range strings.SplitSeq(list, ",") {
 			platforms = append(platforms, strings.TrimSpace(platform))
 			if err := a.CheckNotify(strings.TrimSpace(platform)); err != nil {
@@ -44,7 +43,7 @@ func summaryPoster(c *cli.Context, a *app.App) (func(batch.Summary) error, error
 		// A batch that was stopped is the one that people most want to hear of.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(c.Context), patience)
 		defer cancel()
-		text := fmt.Sprintf("autoclaw batch %s\n%s\nResults: %s", filepath.Base(c.Args().First()), summaryText(&stream{}, s), s.Results)
+		text := fmt.Sprintf("autoclaw batch %s\n%s\nResults: %s", filepath.Base(c.First()), summaryText(&stream{}, s), s.Results)
 		for _, platform := range platforms {
 			if failure := a.Notify(ctx, platform, text); failure != nil {
 				err = fmt.Errorf("--notify: the results are saved, but the summary was not posted: %w", failure)

@@ -10,12 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
 	"autoclaw/agent"
 	"autoclaw/batch"
 	"autoclaw/batch/queue"
 	"autoclaw/internal/app"
+	"autoclaw/internal/command"
 	"autoclaw/internal/hint"
 	"autoclaw/sandbox"
 )
@@ -24,7 +23,7 @@ import (
 const queueWindow = 1000
 
 // natsServer reads --queue, and the variables that NATS's own tools use.
-func natsServer(c *cli.Context) queue.Server {
+func natsServer(c *command.Context) queue.Server {
 	return queue.Server{
 		URL: c.String("queue"), User: os.Getenv("NATS_USER"), Password: os.Getenv("NATS_PASSWORD"), Token: os.Getenv("NATS_TOKEN"),
 		Creds: os.Getenv("NATS_CREDS"), NKey: os.Getenv("NATS_NKEY"),
@@ -74,7 +73,7 @@ func (b *batchRun) submit() error {
 		defer q.Close()
 		return batch.RunRemote(ctx, m, &queue.Submitter{
 			Queue: q, Prepare: out.prepare,
-			Budget: options.Budget, MaxTokens: int(c.Uint("batch-max-tokens")), MaxCost: c.Float64("batch-max-cost"),
+			Budget: options.Budget, MaxTokens: int(c.Uint("batch-max-tokens")), MaxCost: c.Float("batch-max-cost"),
 		}, options)
 	}
 	return b.run(run, batch.Source{Defaults: defaults, CheckEach: out.check})

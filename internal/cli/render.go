@@ -11,41 +11,40 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"github.com/urfave/cli/v2"
-
+	"autoclaw/internal/command"
 	"autoclaw/internal/hint"
 	"autoclaw/render"
 	"autoclaw/sandbox"
 )
 
-func renderCommand() *cli.Command {
-	return &cli.Command{
+func renderCommand() *command.Command {
+	return &command.Command{
 		Name: "render", Usage: "render HTML to an image, a PDF or an animation, with no model", ArgsUsage: "FILE -o OUT",
-		Flags: []cli.Flag{
-			stringFlag("output", "write `FILE`: .png, .jpg, .webp, .svg, .pdf, .gif or .apng", "o"),
-			stringFlag("css", "apply the style sheet in `FILE` too"),
-			&cli.StringSliceFlag{Name: "font", Usage: "add the font in `FILE`", KeepSpace: true},
-			stringFlag("data", "make a file for each row of `FILE` (CSV, TSV, JSON), with {{column}} in the template and the output path"),
-			stringFlag("group-by", "make one file of the rows that agree in `COLUMN`, and list them with {{#each rows}}"),
-			&cli.IntFlag{Name: "width", Usage: "an image's width in `PX`", Value: render.DefaultWidth},
-			&cli.IntFlag{Name: "height", Usage: "an image's height in `PX`", Value: render.DefaultHeight},
-			&cli.Float64Flag{Name: "scale", Usage: "draw `N` pixels for each CSS pixel", Value: 1},
-			&cli.IntFlag{Name: "quality", Usage: "a JPEG's quality `N`, from 1 to 100", Value: render.DefaultQuality},
-			stringFlag("duration", "play the CSS animations for `DURATION`, such as 2s (default 1s)"),
-			&cli.IntFlag{Name: "fps", Usage: "draw `N` frames a second", Value: render.DefaultFPS},
-			stringFlag("size", "a PDF's `PAPER`: a3, a4 (default), a5, b4, b5, letter, legal or ledger"),
-			boolFlag("landscape", "turn the paper"),
-			&cli.Float64Flag{Name: "margin", Usage: "the pages' margins in `PX`", Value: render.DefaultMargin},
-			stringFlag("header", "put `HTML` above each page"),
-			stringFlag("footer", "put `HTML` below each page; spans of class pageNumber and totalPages are filled in"),
-			stringFlag("title", "give the PDF the title `TEXT`"),
-			boolFlag("outline", "make bookmarks of the headings"),
+		Flags: []command.Flag{
+			command.String("output", "write `FILE`: .png, .jpg, .webp, .svg, .pdf, .gif or .apng").Short("o"),
+			command.String("css", "apply the style sheet in `FILE` too"),
+			command.Strings("font", "add the font in `FILE`"),
+			command.String("data", "make a file for each row of `FILE` (CSV, TSV, JSON), with {{column}} in the template and the output path"),
+			command.String("group-by", "make one file of the rows that agree in `COLUMN`, and list them with {{#each rows}}"),
+			command.Int("width", "an image's width in `PX`", render.DefaultWidth),
+			command.Int("height", "an image's height in `PX`", render.DefaultHeight),
+			command.Float("scale", "draw `N` pixels for each CSS pixel", 1),
+			command.Int("quality", "a JPEG's quality `N`, from 1 to 100", render.DefaultQuality),
+			command.String("duration", "play the CSS animations for `DURATION`, such as 2s (default 1s)"),
+			command.Int("fps", "draw `N` frames a second", render.DefaultFPS),
+			command.String("size", "a PDF's `PAPER`: a3, a4 (default), a5, b4, b5, letter, legal or ledger"),
+			command.Bool("landscape", "turn the paper"),
+			command.Float("margin", "the pages' margins in `PX`", render.DefaultMargin),
+			command.String("header", "put `HTML` above each page"),
+			command.String("footer", "put `HTML` below each page; spans of class pageNumber and totalPages are filled in"),
+			command.String("title", "give the PDF the title `TEXT`"),
+			command.Bool("outline", "make bookmarks of the headings"),
 		},
 		Action: runRender,
 	}
 }
 
-func runRender(c *cli.Context) error {
+func runRender(c *command.Context) error {
 	job, err := renderJob(c)
 	if err != nil {
 		return err
@@ -73,12 +72,12 @@ func deferFirstCollection() {
 	runtime.AddCleanup(new([32]byte), func(usual int) { debug.SetGCPercent(usual) }, debug.SetGCPercent(percent))
 }
 
-func renderJob(c *cli.Context) (job render.Job, err error) {
-	if c.NArg() != 1 || c.Args().First() == "" || c.String("output") == "" {
+func renderJob(c *command.Context) (job render.Job, err error) {
+	if len(c.Args) != 1 || c.First() == "" || c.String("output") == "" {
 		return job, hint.Wrap(errors.New("render needs one HTML file and an output"), "usage: autoclaw render card.html -o card.png")
 	}
 	job = render.Job{
-		TemplatePath: c.Args().First(), CSSPath: c.String("css"), Output: c.String("output"),
+		TemplatePath: c.First(), CSSPath: c.String("css"), Output: c.String("output"),
 		DataPath: c.String("data"), GroupBy: c.String("group-by"),
 		WriteFile: func(path string, data []byte) error {
 			return writeFile(path, func(w io.Writer) error {
@@ -87,7 +86,7 @@ func renderJob(c *cli.Context) (job render.Job, err error) {
 			})
 		},
 		Options: render.Options{
-			Width: c.Int("width"), Height: c.Int("height"), Scale: c.Float64("scale"), Quality: c.Int("quality"), Fonts: c.StringSlice("font"),
+			Width: c.Int("width"), Height: c.Int("height"), Scale: c.Float("scale"), Quality: c.Int("quality"), Fonts: c.Strings("font"),
 			Page: render.Page{
 				Size: c.String("size"), Landscape: c.Bool("landscape"),
 				Header: c.String("header"), Footer: c.String("footer"), Title: c.String("title"), Outline: c.Bool("outline"),
@@ -95,7 +94,7 @@ func renderJob(c *cli.Context) (job render.Job, err error) {
 		},
 	}
 	for _, name := range []string{"width", "height", "scale", "quality", "fps"} {
-		if c.Float64(name) == 0 { // the package would take it for the default
+		if c.Float(name) == 0 { // the package would take it for the default
 			return job, hint.Wrap(fmt.Errorf("--%s cannot be 0", name), "give a positive number, or leave the flag out")
 		}
 	}
@@ -108,7 +107,7 @@ func renderJob(c *cli.Context) (job render.Job, err error) {
 		consoleOf(c).warn("warning: --width, --height and --scale do not apply to a PDF; use --size, or @page { size: … }")
 	}
 	if c.IsSet("margin") {
-		job.Page.Margin = render.EvenMargin(c.Float64("margin"))
+		job.Page.Margin = render.EvenMargin(c.Float("margin"))
 	}
 	if c.IsSet("duration") || c.IsSet("fps") {
 		job.Animation = &render.Animation{FPS: c.Int("fps")}

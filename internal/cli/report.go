@@ -10,37 +10,37 @@ import (
 	"slices"
 
 	"github.com/natefinch/atomic"
-	"github.com/urfave/cli/v2"
 
 	"autoclaw/batch"
 	"autoclaw/batch/report"
+	"autoclaw/internal/command"
 	"autoclaw/internal/hint"
 )
 
-func reportCommand() *cli.Command {
-	return &cli.Command{
+func reportCommand() *command.Command {
+	return &command.Command{
 		Name: "report", Usage: "merge results files, and sum them up", ArgsUsage: "RESULTS...",
-		Flags: append([]cli.Flag{
-			stringFlag("output", "write the merged rows to `FILE`", "o"),
-			boolFlag("json", "print the summary as JSON"),
+		Flags: append([]command.Flag{
+			command.String("output", "write the merged rows to `FILE`").Short("o"),
+			command.Bool("json", "print the summary as JSON"),
 		}, reportFlags()...),
 		Action: runReport,
 	}
 }
 
-func reportFlags() []cli.Flag {
-	return []cli.Flag{
-		stringFlag("html", "write a self-contained page with totals, a timeline and each task's steps to `FILE`"),
-		stringFlag("junit", "write JUnit XML, for CI, to `FILE`"),
+func reportFlags() []command.Flag {
+	return []command.Flag{
+		command.String("html", "write a self-contained page with totals, a timeline and each task's steps to `FILE`"),
+		command.String("junit", "write JUnit XML, for CI, to `FILE`"),
 	}
 }
 
-func runReport(c *cli.Context) error {
+func runReport(c *command.Context) error {
 	con := consoleOf(c)
-	if c.NArg() == 0 {
+	if len(c.Args) == 0 {
 		return hint.Wrap(errors.New("no results file was given"), "usage: autoclaw report tasks.results.jsonl --html report.html")
 	}
-	paths := resultsFiles(c.Args().Slice())
+	paths := resultsFiles(c.Args)
 	for _, path := range slices.Concat(paths, []string{c.String("output")}) {
 		if err := distinctFiles(path, c.String("html"), c.String("junit")); err != nil {
 			return err
@@ -101,7 +101,7 @@ func distinctFiles(paths ...string) error {
 	return nil
 }
 
-func writeReports(c *cli.Context, r *report.Report) error {
+func writeReports(c *command.Context, r *report.Report) error {
 	return errors.Join(writeFile(c.String("junit"), r.WriteJUnit), writeFile(c.String("html"), r.WriteHTML))
 }
 

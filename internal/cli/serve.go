@@ -7,29 +7,28 @@ import (
 	"strings"
 	"time"
 
-	"github.com/urfave/cli/v2"
-
 	"autoclaw/agent"
 	"autoclaw/internal/app"
+	"autoclaw/internal/command"
 	"autoclaw/internal/config"
 	"autoclaw/internal/hint"
 	"autoclaw/internal/serve"
 )
 
-func serveFlags() []cli.Flag {
-	return append(runFlags(), stringFlag("health", "answer health checks over HTTP at `ADDRESS`, or at a port of this machine alone"))
+func serveFlags() []command.Flag {
+	return append(runFlags(), command.String("health", "answer health checks over HTTP at `ADDRESS`, or at a port of this machine alone"))
 }
 
-func serveCommand() *cli.Command {
-	return &cli.Command{
+func serveCommand() *command.Command {
+	return &command.Command{
 		Name: "serve", Usage: "stay on call: run schedules and the heartbeat, and answer in chat channels",
 		Flags: serveFlags(), Action: runServe,
 	}
 }
 
-func runServe(c *cli.Context) error {
-	if c.NArg() > 0 {
-		return hint.Wrap(fmt.Errorf("serve takes no task, but was given %q", c.Args().First()), "put it in the schedules setting, or put the whole task in quotes")
+func runServe(c *command.Context) error {
+	if len(c.Args) > 0 {
+		return hint.Wrap(fmt.Errorf("serve takes no task, but was given %q", c.First()), "put it in the schedules setting, or put the whole task in quotes")
 	}
 	from, err := sources(c)
 	if err != nil {

@@ -8,21 +8,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
+	"autoclaw/internal/command"
 	"autoclaw/internal/config"
 	"autoclaw/internal/hint"
 	"autoclaw/internal/serve/service"
 	"autoclaw/providers"
 )
 
-func serviceCommand() *cli.Command {
-	return &cli.Command{
+func serviceCommand() *command.Command {
+	return &command.Command{
 		Name: "service", Usage: "have systemd or launchd keep `autoclaw serve` running",
-		Subcommands: []*cli.Command{
+		Subcommands: []*command.Command{
 			{
 				Name: "install", Usage: "write the user's service, which serves this folder with these flags",
-				Flags:  append(serveFlags(), boolFlag("print", "show the service, and write nothing")),
+				Flags:  append(serveFlags(), command.Bool("print", "show the service, and write nothing")),
 				Action: installService,
 			},
 			{Name: "uninstall", Usage: "remove the service; conversations and settings stay", Action: uninstallService},
@@ -35,7 +34,7 @@ func serviceManager() (*service.Manager, error) {
 	return service.For(runtime.GOOS, home, os.Getenv("XDG_CONFIG_HOME"))
 }
 
-func installService(c *cli.Context) error {
+func installService(c *command.Context) error {
 	con := consoleOf(c)
 	manager, err := serviceManager()
 	if err != nil {
@@ -74,7 +73,7 @@ func installService(c *cli.Context) error {
 }
 
 // serveArguments returns the command line that runs serve with the flags given here.
-func serveArguments(c *cli.Context) ([]string, error) {
+func serveArguments(c *command.Context) ([]string, error) {
 	if _, err := runOptions(c); err != nil {
 		return nil, err
 	}
@@ -84,14 +83,11 @@ func serveArguments(c *cli.Context) ([]string, error) {
 	}
 	args := []string{program, "serve"}
 	for _, flag := range serveFlags() {
-		name := flag.Names()[0]
+		name := flag.Name
 		if !c.IsSet(name) || name == "cwd" {
 			continue
 		}
-		values := []string{fmt.Sprint(c.Value(name))}
-		if _, repeated := flag.(*cli.StringSliceFlag); repeated {
-			values = c.StringSlice(name)
-		}
+		values := c.Strings(name)
 		// The service starts in another folder if -C is given.
 		if slices.Contains([]string{"add-dir", "allow-read", "output-schema", "record", "replay"}, name) {
 			if values, err = absolute(values); err != nil {
@@ -99,7 +95,7 @@ func serveArguments(c *cli.Context) ([]string, error) {
 			}
 		}
 		for _, value := range values {
-			if takesValue(flag) {
+			if flag.TakesValue {
 				args = append(args, "--"+name+"="+value)
 			} else if c.Bool(name) {
 				args = append(args, "--"+name)
@@ -124,7 +120,7 @@ func shellSettings(cfg *config.Config) (names []string) {
 	return names
 }
 
-func uninstallService(c *cli.Context) error {
+func uninstallService(c *command.Context) error {
 	manager, err := serviceManager()
 	if err != nil {
 		return err

@@ -6,21 +6,20 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/urfave/cli/v2"
-
 	"autoclaw/agent"
 	"autoclaw/internal/app"
+	"autoclaw/internal/command"
 	"autoclaw/internal/config"
 	"autoclaw/internal/hint"
 	"autoclaw/internal/session"
 	"autoclaw/internal/workspace"
 )
 
-func sessionCommand() *cli.Command {
-	asJSON := []cli.Flag{boolFlag("json", "print JSON Lines")}
-	return &cli.Command{
+func sessionCommand() *command.Command {
+	asJSON := []command.Flag{command.Bool("json", "print JSON Lines")}
+	return &command.Command{
 		Name: "session", Usage: "list, show or remove the conversations kept by --session",
-		Subcommands: []*cli.Command{
+		Subcommands: []*command.Command{
 			{Name: "list", Usage: "list the sessions", Flags: asJSON, Action: listSessions},
 			{Name: "show", Usage: "print a session's whole transcript", ArgsUsage: "NAME", Flags: asJSON, Action: showSession},
 			{Name: "remove", Usage: "delete a session", ArgsUsage: "NAME", Action: removeSession},
@@ -30,7 +29,7 @@ func sessionCommand() *cli.Command {
 
 // homeOnly returns a Config that knows only where the home folder is, for
 // commands that no broken settings file should stop.
-func homeOnly(c *cli.Context) (*config.Config, error) {
+func homeOnly(c *command.Context) (*config.Config, error) {
 	from, err := sources(c)
 	if err == nil && from.Home == "" {
 		err = hint.Wrap(errors.New("there is no home folder"), "set HOME")
@@ -38,7 +37,7 @@ func homeOnly(c *cli.Context) (*config.Config, error) {
 	return &config.Config{Home: from.Home}, err
 }
 
-func listSessions(c *cli.Context) error {
+func listSessions(c *command.Context) error {
 	cfg, err := homeOnly(c)
 	if err != nil {
 		return err
@@ -58,18 +57,18 @@ func listSessions(c *cli.Context) error {
 	return err
 }
 
-func sessionDir(c *cli.Context) (string, error) {
-	if c.NArg() != 1 {
+func sessionDir(c *command.Context) (string, error) {
+	if len(c.Args) != 1 {
 		return "", hint.Wrap(errors.New("give one session's name"), "`autoclaw session list` shows them")
 	}
 	cfg, err := homeOnly(c)
 	if err != nil {
 		return "", err
 	}
-	return app.Sessions(cfg).Dir(c.Args().First())
+	return app.Sessions(cfg).Dir(c.First())
 }
 
-func showSession(c *cli.Context) error {
+func showSession(c *command.Context) error {
 	dir, err := sessionDir(c)
 	if err != nil {
 		return err
@@ -109,19 +108,19 @@ func printRecord(out *stream, record agent.Record) {
 	}
 }
 
-func removeSession(c *cli.Context) error {
+func removeSession(c *command.Context) error {
 	dir, err := sessionDir(c)
 	if err == nil {
 		err = session.Remove(dir)
 	}
 	if err == nil {
-		consoleOf(c).stdout.println("Removed the session " + c.Args().First() + ".")
+		consoleOf(c).stdout.println("Removed the session " + c.First() + ".")
 	}
 	return err
 }
 
-func initCommand() *cli.Command {
-	return &cli.Command{Name: "init", Usage: "write starter files in ~/.autoclaw/workspace; overwrites nothing", Action: func(c *cli.Context) error {
+func initCommand() *command.Command {
+	return &command.Command{Name: "init", Usage: "write starter files in ~/.autoclaw/workspace; overwrites nothing", Action: func(c *command.Context) error {
 		cfg, err := homeOnly(c)
 		if err != nil {
 			return err

@@ -5,21 +5,21 @@ import (
 	"errors"
 	"os"
 
-	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
+	"autoclaw/internal/command"
 	"autoclaw/internal/hint"
 	"autoclaw/internal/setup"
 )
 
-func setupCommand() *cli.Command {
-	return &cli.Command{
+func setupCommand() *command.Command {
+	return &command.Command{
 		Name: "setup", Usage: "choose a model and integrations, and save the settings",
-		Flags: []cli.Flag{
-			boolFlag("project", "write this folder's settings, and trust it", "p"),
-			stringFlag("cwd", "the project is in `DIR`", "C"),
+		Flags: []command.Flag{
+			command.Bool("project", "write this folder's settings, and trust it").Short("p"),
+			command.String("cwd", "the project is in `DIR`").Short("C"),
 		},
-		Action: func(c *cli.Context) error {
+		Action: func(c *command.Context) error {
 			con := consoleOf(c)
 			if !con.attended() {
 				return hint.Wrap(errors.New("setup asks questions, and needs a terminal"), "set OPENAI_API_KEY and the like instead; see docs/settings.md")

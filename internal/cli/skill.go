@@ -9,41 +9,40 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
+	"autoclaw/internal/command"
 	"autoclaw/internal/hint"
 	"autoclaw/skills"
 )
 
-func skillCommand() *cli.Command {
-	flags := func(own ...cli.Flag) []cli.Flag {
-		return append(own, stringFlag("cwd", "take `DIR` as the project's folder", "C"))
+func skillCommand() *command.Command {
+	flags := func(own ...command.Flag) []command.Flag {
+		return append(own, command.String("cwd", "take `DIR` as the project's folder").Short("C"))
 	}
-	return &cli.Command{
+	return &command.Command{
 		Name: "skill", Usage: "list, inspect, install, remove or pack SKILL.md packages",
-		Subcommands: []*cli.Command{
-			{Name: "list", Usage: "list the skills in force", Action: listSkills, Flags: flags(boolFlag("json", "print JSON Lines"))},
+		Subcommands: []*command.Command{
+			{Name: "list", Usage: "list the skills in force", Action: listSkills, Flags: flags(command.Bool("json", "print JSON Lines"))},
 			{
 				Name: "inspect", Usage: "show a skill's fields, files and instructions", ArgsUsage: "NAME|FOLDER",
-				Action: inspectSkill, Flags: flags(boolFlag("json", "print JSON")),
+				Action: inspectSkill, Flags: flags(command.Bool("json", "print JSON")),
 			},
 			{
 				Name: "install", Usage: "install skills into ~/.autoclaw/skills", ArgsUsage: "FOLDER|ZIP|URL",
 				Action: installSkills, Flags: flags(
-					boolFlag("project", "install into the project's .autoclaw/skills", "p"),
-					stringFlag("name", "install only the skill `NAME` of several")),
+					command.Bool("project", "install into the project's .autoclaw/skills").Short("p"),
+					command.String("name", "install only the skill `NAME` of several")),
 			},
 			{Name: "remove", Usage: "delete an installed skill", ArgsUsage: "NAME", Action: removeSkill, Flags: flags()},
 			{
 				Name: "pack", Usage: "write a skill as NAME-skill-VERSION.zip", ArgsUsage: "NAME|FOLDER",
-				Action: packSkill, Flags: flags(stringFlag("output", "write to the file or folder `PATH`", "o")),
+				Action: packSkill, Flags: flags(command.String("output", "write to the file or folder `PATH`").Short("o")),
 			},
 		},
 	}
 }
 
 // skillsInForce reads no settings, so that broken ones cannot stop it.
-func skillsInForce(c *cli.Context) (*skills.Set, error) {
+func skillsInForce(c *command.Context) (*skills.Set, error) {
 	from, err := sources(c)
 	if err != nil {
 		return nil, err
@@ -51,16 +50,16 @@ func skillsInForce(c *cli.Context) (*skills.Set, error) {
 	return skills.Discover(from.Home, from.Dir), nil
 }
 
-func skillArgument(c *cli.Context) (string, error) {
-	if c.NArg() != 1 || c.Args().First() == "" {
+func skillArgument(c *command.Context) (string, error) {
+	if len(c.Args) != 1 || c.First() == "" {
 		return "", hint.Wrap(fmt.Errorf("skill %s takes one argument", c.Command.Name),
 			"usage: autoclaw skill %s %s", c.Command.Name, c.Command.ArgsUsage)
 	}
-	return c.Args().First(), nil
+	return c.First(), nil
 }
 
 // skillNamed returns the skill in force that the argument names.
-func skillNamed(c *cli.Context) (*skills.Skill, error) {
+func skillNamed(c *command.Context) (*skills.Skill, error) {
 	name, err := skillArgument(c)
 	if err != nil {
 		return nil, err
@@ -74,7 +73,7 @@ func skillNamed(c *cli.Context) (*skills.Skill, error) {
 
 // skillOrFolder returns the skill in the folder that the argument names, or else
 // the skill of that name.
-func skillOrFolder(c *cli.Context) (*skills.Skill, error) {
+func skillOrFolder(c *command.Context) (*skills.Skill, error) {
 	arg, err := skillArgument(c)
 	if err != nil {
 		return nil, err
@@ -86,7 +85,7 @@ func skillOrFolder(c *cli.Context) (*skills.Skill, error) {
 	return skill, err
 }
 
-func listSkills(c *cli.Context) error {
+func listSkills(c *command.Context) error {
 	set, err := skillsInForce(c)
 	if err != nil {
 		return err
@@ -105,7 +104,7 @@ func listSkills(c *cli.Context) error {
 	return err
 }
 
-func inspectSkill(c *cli.Context) error {
+func inspectSkill(c *command.Context) error {
 	s, err := skillOrFolder(c)
 	if err != nil {
 		return err
@@ -149,7 +148,7 @@ func inspectSkill(c *cli.Context) error {
 	return nil
 }
 
-func installSkills(c *cli.Context) error {
+func installSkills(c *command.Context) error {
 	source, err := skillArgument(c)
 	if err != nil {
 		return err
@@ -185,7 +184,7 @@ func installSkills(c *cli.Context) error {
 	return nil
 }
 
-func removeSkill(c *cli.Context) error {
+func removeSkill(c *command.Context) error {
 	s, err := skillNamed(c)
 	if err != nil {
 		return err
@@ -201,7 +200,7 @@ func removeSkill(c *cli.Context) error {
 	return nil
 }
 
-func packSkill(c *cli.Context) error {
+func packSkill(c *command.Context) error {
 	s, err := skillOrFolder(c)
 	if err != nil {
 		return err

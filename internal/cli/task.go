@@ -8,10 +8,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
 	"autoclaw/agent"
 	"autoclaw/internal/app"
+	"autoclaw/internal/command"
 	"autoclaw/internal/hint"
 	"autoclaw/internal/session"
 	"autoclaw/internal/textenc"
@@ -20,13 +19,13 @@ import (
 // maxStdin bounds what --stdin adds to a task; no model reads more.
 const maxStdin = 16 << 20
 
-func taskCommand() *cli.Command {
-	return &cli.Command{
+func taskCommand() *command.Command {
+	return &command.Command{
 		Name: "chat", Usage: "run a task (the default); on a terminal, go on as a chat", ArgsUsage: "[TASK...]",
 		Flags: append(runFlags(),
-			stringFlag("session", "continue the conversation `NAME`, and keep it"),
-			stringFlag("agent", "run as the role `NAME` of the agents setting"),
-			boolFlag("stdin", "append standard input to the task")),
+			command.String("session", "continue the conversation `NAME`, and keep it"),
+			command.String("agent", "run as the role `NAME` of the agents setting"),
+			command.Bool("stdin", "append standard input to the task")),
 		Action: runTask,
 	}
 }
@@ -42,7 +41,7 @@ type conversation struct {
 	session *session.Session
 }
 
-func runTask(c *cli.Context) error {
+func runTask(c *command.Context) error {
 	con := consoleOf(c)
 	text, err := taskText(c)
 	if err != nil {
@@ -120,8 +119,14 @@ func finalAnswer(result agent.Result) string {
 	return ""
 }
 
-func taskText(c *cli.Context) (string, error) {
-	text := strings.TrimSpace(strings.Join(c.Args().Slice(), " "))
+func taskText(c *command.Context) (string, error) {
+	// A model would take `autoclaw bacth tasks.jsonl` for a task, and call it done.
+	if c.Implied && len(c.Args) == 2 && strings.HasSuffix(c.Args[1], ".jsonl") {
+		if meant := hint.Nearest(c.First(), []string{"batch", "report"}); meant != "" {
+			return "", hint.Wrap(fmt.Errorf("unknown command %q", c.First()), "did you mean %q? If it is a task, put it in quotes", meant)
+		}
+	}
+	text := strings.TrimSpace(strings.Join(c.Args, " "))
 	if !c.Bool("stdin") {
 		return text, nil
 	}

@@ -7,29 +7,28 @@ import (
 	"slices"
 	"time"
 
-	"github.com/urfave/cli/v2"
-
 	"autoclaw/agent"
 	"autoclaw/batch/queue"
 	"autoclaw/internal/app"
+	"autoclaw/internal/command"
 	"autoclaw/internal/hint"
 )
 
-func workerCommand() *cli.Command {
-	return &cli.Command{
+func workerCommand() *command.Command {
+	return &command.Command{
 		Name: "worker", Usage: "run the tasks that `batch --queue` sends",
-		Flags: slices.Concat([]cli.Flag{
-			stringFlag("queue", "take tasks from the NATS server at `URL`"),
-			&cli.IntFlag{Name: "concurrency", Aliases: []string{"c"}, Usage: "run up to `N` tasks at once", Value: 1},
-			stringFlag("idle-exit", "exit after `DURATION` with no task"),
-			stringFlag("lease", "have the queue take tasks from any worker that is silent for `DURATION` (default 15s)"),
-			&cli.UintFlag{Name: "rpm", Usage: "send an endpoint at most `N` requests a minute", DefaultText: "no limit"},
+		Flags: slices.Concat([]command.Flag{
+			command.String("queue", "take tasks from the NATS server at `URL`"),
+			command.Int("concurrency", "run up to `N` tasks at once", 1).Short("c"),
+			command.String("idle-exit", "exit after `DURATION` with no task"),
+			command.String("lease", "have the queue take tasks from any worker that is silent for `DURATION` (default 15s)"),
+			command.Uint("rpm", "send an endpoint at most `N` requests a minute"),
 		}, runFlags()),
 		Action: runWorker,
 	}
 }
 
-func runWorker(c *cli.Context) error {
+func runWorker(c *command.Context) error {
 	worker, err := workerFlags(c)
 	if err != nil {
 		return err
@@ -64,10 +63,10 @@ func runWorker(c *cli.Context) error {
 	})
 }
 
-func workerFlags(c *cli.Context) (worker *queue.Worker, err error) {
+func workerFlags(c *command.Context) (worker *queue.Worker, err error) {
 	worker = &queue.Worker{Concurrency: c.Int("concurrency")}
 	switch {
-	case c.NArg() > 0 || c.String("queue") == "":
+	case len(c.Args) > 0 || c.String("queue") == "":
 		return nil, hint.Wrap(errors.New("worker needs --queue, and takes no arguments"), "usage: autoclaw worker --queue nats://HOST:4222 -y -c 8")
 	case worker.Concurrency < 1:
 		return nil, errors.New("--concurrency must be 1 or more")

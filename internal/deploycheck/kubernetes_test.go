@@ -91,7 +91,9 @@ func startCluster(t *testing.T) func(args ...string) string {
 		"--service-account-issuer=local", "--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile)
 	kubectl := testenv.Program(t, "kubectl")
 	flags := []string{kubeconfig, "--cache-dir=" + dir + "/cache"}
-	eventually(t, "the API server", func() bool { return exec.Command(kubectl, append(flags, "get", "namespace", "default")...).Run() == nil })
+	eventually(t, "the API server", func() bool {
+		return exec.Command(kubectl, append(flags, "get", "namespace", "default")...).Run() == nil
+	})
 	daemon(t, "kube-controller-manager", kubeconfig, "--controllers=job", "--leader-elect=false", "--secure-port=0")
 	return func(args ...string) string { return output(t, kubectl, append(flags, args...)...) }
 }
