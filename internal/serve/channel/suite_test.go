@@ -2,6 +2,7 @@ package channel_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -204,6 +205,19 @@ func TestAnUnknownChatIsNotTriedAgain(t *testing.T) {
 	onEachPlatform(t, func(b *bot) {
 		if err := b.try(channel.Outgoing{Chat: "12345", Text: "Hello"}); !channel.IsPermanent(err) || hint.Of(err) == "" {
 			b.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestASendEndsWithItsContext(t *testing.T) {
+	onEachPlatform(t, func(b *bot) {
+		ended, cancel := context.WithCancel(b.Context())
+		cancel()
+		for _, file := range []*channel.File{nil, {Name: "a.txt", Data: []byte("a")}} {
+			err := b.Send(ended, channel.Outgoing{Chat: b.server.Direct, Key: "key", Text: "Hello", File: file})
+			if err == nil || channel.IsPermanent(err) || len(b.server.AwaitSent(0)) > 0 {
+				b.Errorf("got %v", err)
+			}
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/tidwall/sjson"
 	"maunium.net/go/mautrix"
@@ -59,13 +60,13 @@ type device struct {
 	identityKey id.Curve25519
 	// outbound is not saved: after a restart each room gets a new key.
 	outbound map[id.RoomID]*outbound
-	// repaired holds the devices whose broken session this process has replaced.
-	repaired map[id.Curve25519]bool
+	// repaired holds when a broken session with a device was last replaced.
+	repaired map[id.Curve25519]time.Time
 }
 
 func (d *device) load() (err error) {
 	d.Sessions, d.Encrypted, d.Direct = map[id.Curve25519][]string{}, map[id.RoomID]bool{}, map[id.UserID]id.RoomID{}
-	d.outbound, d.repaired = map[id.RoomID]*outbound{}, map[id.Curve25519]bool{}
+	d.outbound, d.repaired = map[id.RoomID]*outbound{}, map[id.Curve25519]time.Time{}
 	if err := adapter.Load(d.path, &d.state); err != nil {
 		return err
 	}

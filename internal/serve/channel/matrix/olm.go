@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"maunium.net/go/mautrix"
 	"maunium.net/go/mautrix/crypto/goolm/session"
@@ -248,13 +249,15 @@ func (d *device) receive(ctx context.Context, e *event.Event) error {
 // repair moves a device whose message was unreadable to a new session, as is
 // needed after the state was restored from a backup.
 func (d *device) repair(ctx context.Context, p peer) error {
-	if p.id == "" || d.repaired[p.identityKey] {
+	if p.id == "" || time.Since(d.repaired[p.identityKey]) < time.Hour {
 		return nil
 	}
 	if err := d.startSessions(ctx, p); err != nil {
 		return err
 	}
 	_, err := d.send(ctx, event.ToDeviceDummy, event.RoomKeyEventContent{}, p)
-	d.repaired[p.identityKey] = err == nil
+	if err == nil {
+		d.repaired[p.identityKey] = time.Now()
+	}
 	return err
 }

@@ -38,6 +38,17 @@ type client struct {
 	unread  []*event.Event
 }
 
+// store sends with the session that last received, as the specification asks and mautrix's SQL store does.
+type store struct{ *crypto.MemoryStore }
+
+func (s store) GetLatestSession(ctx context.Context, key id.SenderKey) (*crypto.OlmSession, error) {
+	sessions, err := s.GetSessions(ctx, key)
+	if len(sessions) == 0 {
+		return nil, err
+	}
+	return slices.MaxFunc(sessions, func(a, b *crypto.OlmSession) int { return a.LastDecryptedTime.Compare(b.LastDecryptedTime) }), nil
+}
+
 func must[T any](value T, err error) T {
 	check(err)
 	return value
@@ -54,7 +65,7 @@ func main() {
 	c := &client{Client: must(mautrix.NewClient(os.Args[1], "", os.Args[2]))}
 	me := must(c.Whoami(ctx))
 	c.UserID, c.DeviceID = me.UserID, me.DeviceID
-	c.machine = crypto.NewOlmMachine(c.Client, &c.Log, crypto.NewMemoryStore(nil), mautrix.NewMemoryStateStore().(crypto.StateStore))
+	c.machine = crypto.NewOlmMachine(c.Client, &c.Log, store{crypto.NewMemoryStore(nil)}, mautrix.NewMemoryStateStore().(crypto.StateStore))
 	c.machine.SendKeysMinTrust = id.TrustStateCrossSignedTOFU
 	check(c.machine.Load(ctx))
 	check(c.machine.ShareKeys(ctx, 0))
