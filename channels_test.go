@@ -9,7 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -56,7 +56,7 @@ func TestServeAnswersOnEachPlatformAcrossARestart(t *testing.T) {
 			chat.AwaitSent(1)
 			chat.Fail(http.StatusBadGateway)
 			chat.Drop()
-			first.await("No answer to", "502 Bad Gateway")
+			first.await(`"error":"[^"]*(No answer to|502)`)
 			chat.Fail(0)
 			chat.Write(fakechat.Post{Text: "Two"})
 			chat.AwaitSent(2)
@@ -102,15 +102,15 @@ func (s serving) output() string {
 	return string(data)
 }
 
-// await waits until the output holds one of the texts.
-func (s serving) await(texts ...string) {
+// await waits until the output matches a pattern.
+func (s serving) await(pattern string) {
 	s.t.Helper()
 	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(10 * time.Millisecond) {
-		if output := s.output(); slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(output, text) }) {
+		if regexp.MustCompile(pattern).MatchString(s.output()) {
 			return
 		}
 	}
-	s.t.Fatalf("none of %q is in:\n%s", texts, s.output())
+	s.t.Fatalf("%s is not in:\n%s", pattern, s.output())
 }
 
 // stop ends the run, which must not have shown a token. Each of them holds "-secret".
