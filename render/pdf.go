@@ -6,11 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
-	"strconv"
-	"strings"
 
-	"autoclaw/internal/hint"
 	"autoclaw/render/internal/css"
 	"autoclaw/render/internal/display"
 	"autoclaw/render/internal/layout"
@@ -19,11 +15,25 @@ import (
 )
 
 const (
-	maxPageSide = 19200 // 200 inches, the most that PDF readers take
-	minPageArea = 24    // pixels each way
-	maxShrink   = 1.5   // of a document that is wider than its page, as in Chromium
-	bandPadding = 8     // above and below a header or footer that widens its margin
+	maxShrink   = 1.5 // of a document that is wider than its page, as in Chromium
+	maxSections = 2000
+	maxPages    = 20_000 // in all sections
 )
+
+// printer breaks a document into pages.
+type printer struct {
+	*pipeline
+	doc   *css.Document
+	title string
+	base  css.Page // as the plain @page rules and the options have it
+}
+
+// leaf is a page, ready to be painted.
+type leaf struct {
+	*sheet
+	content *layout.Box
+	shrink  float32
+}
 
 func (p *pipeline) pdf(ctx context.Context) error {
 	page := css.Page{Margin: [4]float32{DefaultMargin, DefaultMargin, DefaultMargin, DefaultMargin}}
@@ -33,48 +43,123 @@ func (p *pipeline) pdf(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	page = p.Page.override(doc.Page(page))
-	title := cmp.Or(p.Page.Title, doc.Title())
-	bands, err := p.addBands(&page, title)
+	printer := printer{p, doc, cmp.Or(p.Page.Title, doc.Title()), p.Page.override(doc.Page(page, ""))}
+	leaves, err := printer.leaves()
 	if err != nil {
 		return err
 	}
-	if area = areaOf(page); min(area.W, area.H) < minPageArea || max(page.Width, page.Height) > maxPageSide {
-		return hint.Wrap(fmt.Errorf("a page of %.0fx%.0f px that leaves %.0fx%.0f for its content cannot be made", page.Width, page.Height, area.W, area.H),
-			"check the page size, the margins, and the height of the header and footer")
-	}
-	pages, shrink, err := p.paginate(doc, area)
-	if err != nil {
-		return err
-	}
-	file := pdf.New(pdf.Options{Title: title, Lang: pages[0].Style.Lang, Outline: p.Page.Outline})
-	for i, box := range pages {
-		content := p.paintAt(box, area, shrink)
-		content.Clip = display.Rect{X: -area.X * shrink, W: page.Width * shrink, H: area.H * shrink}
-		list := &display.List{Width: page.Width, Height: page.Height, Items: []display.Item{content}}
-		for _, b := range bands {
-			list.Items = append(list.Items, b.paint(i+1, len(pages)))
-		}
-		// A reader meets the header first.
-		if len(bands) > 0 && bands[0].side == css.Top {
-			list.Items[0], list.Items[1] = list.Items[1], list.Items[0]
-		}
-		if err := errors.Join(ctx.Err(), file.AddPage(ctx, list)); err != nil {
+	file := pdf.New(pdf.Options{Title: printer.title, Lang: leaves[0].content.Style.Lang, Outline: p.Page.Outline})
+	for i, l := range leaves {
+		area := areaOf(l.Page)
+		content := p.paintAt(l.content, area, l.shrink)
+		content.Clip = display.Rect{X: -area.X * l.shrink, W: l.Width * l.shrink, H: area.H * l.shrink}
+		if err := errors.Join(ctx.Err(), file.AddPage(ctx, l.draw(content, i+1, len(leaves)))); err != nil {
 			return err
 		}
-		pages[i] = nil
+		leaves[i].content = nil
 	}
-	p.result.Pages = len(pages)
+	p.result.Pages = len(leaves)
 	p.result.Data, err = file.Bytes()
 	return err
 }
 
-// paginate lays the document out in pages. As a browser does, it shrinks one
-// that is too wide for the area, and returns the factor.
-func (p *pipeline) paginate(doc *css.Document, area display.Rect) (pages []*layout.Box, shrink float32, err error) {
+// sheet returns the kind of page that has a name, or none, and may be the first.
+func (p *printer) sheet(name string, first bool) (*sheet, error) {
+	page := p.base
+	if first {
+		page = p.doc.Page(page, ":first")
+	}
+	if name != "" {
+		page = p.doc.Page(page, name)
+	}
+	page.Header, page.Footer = cmp.Or(p.Page.Header, page.Header), cmp.Or(p.Page.Footer, page.Footer)
+	return p.newSheet(page, p.title, page.Margin != p.base.Margin)
+}
+
+func (p *printer) leaves() ([]leaf, error) {
+	if !p.doc.HasPageRule(func(selector string) bool { return selector != "" }) {
+		s, err := p.sheet("", false)
+		if err != nil {
+			return nil, err
+		}
+		return p.paginate(nil, p.tree(s), s)
+	}
+	// Pages are laid out alike, so a first one that differs must be a section.
+	cover := areaOf(p.doc.Page(p.base, ":first")) != areaOf(p.base)
+	sections := css.Sections(p.doc.Tree(css.Still), cover)
+	if len(sections) > maxSections {
+		return nil, fmt.Errorf("the page property changes %d times; the limit is %d", len(sections)-1, maxSections)
+	}
+	var leaves []leaf
+	trees := map[display.Rect][]css.Section{} // viewport units depend on the page
+	for i, section := range sections {
+		paginate := func(s *sheet) ([]leaf, error) {
+			area := areaOf(s.Page)
+			if trees[area] == nil {
+				trees[area] = css.Sections(p.tree(s), cover)
+			}
+			return p.paginate(leaves, trees[area][i].Root, s)
+		}
+		s, err := p.sheet(section.Page, false)
+		if err == nil && i == 0 {
+			leaves, err = p.opening(section.Page, s, paginate)
+		} else if err == nil {
+			leaves, err = paginate(s)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return leaves, nil
+}
+
+// opening paginates the first section, whose first page follows @page :first.
+func (p *printer) opening(name string, rest *sheet, paginate func(*sheet) ([]leaf, error)) ([]leaf, error) {
+	first, err := p.sheet(name, true)
+	if err != nil {
+		return nil, err
+	}
+	if areaOf(first.Page) != areaOf(rest.Page) {
+		if leaves, err := paginate(first); err != nil || len(leaves) == 1 {
+			return leaves, err
+		}
+		if areaOf(p.doc.Page(p.base, ":first")) != areaOf(p.base) {
+			p.warnings.Add("the size and margins in `@page :first` were ignored: they need a cover that fits one page and ends with break-after: page")
+		}
+	}
+	leaves, err := paginate(rest)
+	if err == nil {
+		page := *rest
+		if page.Background = first.Background; first.Width == rest.Width {
+			page.bands = first.bands
+		}
+		leaves[0].sheet = &page
+	}
+	return leaves, err
+}
+
+// tree styles the document for a kind of page.
+func (p *printer) tree(s *sheet) *css.Node {
+	p.doc.Resize(viewport(areaOf(s.Page), 1))
+	return p.doc.Tree(css.Still)
+}
+
+// paginate appends the pages of a tree to leaves.
+func (p *printer) paginate(leaves []leaf, root *css.Node, s *sheet) ([]leaf, error) {
+	pages, shrink, err := p.fit(root, areaOf(s.Page))
+	for _, page := range pages {
+		leaves = append(leaves, leaf{s, page, shrink})
+	}
+	if err == nil && len(leaves) > maxPages {
+		err = fmt.Errorf("the document needs more than %d pages, which is the limit", maxPages)
+	}
+	return leaves, err
+}
+
+// fit lays a tree out in pages. As a browser does, it shrinks one that is too
+// wide for the area, and returns the factor.
+func (p *printer) fit(root *css.Node, area display.Rect) (pages []*layout.Box, shrink float32, err error) {
 	width, height := viewport(area, 1)
-	doc.Resize(width, height)
-	root := doc.Tree(css.Still)
 	options := layout.Options{Width: width, Height: height, Fonts: p.fonts, Warnings: &p.warnings}
 	if pages, err = layout.Paginate(root, options); err != nil {
 		return nil, 0, err
@@ -116,7 +201,7 @@ func extent(b *layout.Box, width float32) float32 {
 	return needed
 }
 
-// override applies the options that are set.
+// override applies the options for the paper that are set.
 func (o *Page) override(page css.Page) css.Page {
 	if o.Size != "" {
 		wasLandscape := page.Width > page.Height
@@ -132,12 +217,6 @@ func (o *Page) override(page css.Page) css.Page {
 			page.Margin[side] = float32(min(*margin, maxPageSide))
 		}
 	}
-	if o.Header != "" {
-		page.Header = css.Band{First: o.Header, Rest: o.Header}
-	}
-	if o.Footer != "" {
-		page.Footer = css.Band{First: o.Footer, Rest: o.Footer}
-	}
 	return page
 }
 
@@ -150,78 +229,4 @@ func (p *pipeline) paintAt(root *layout.Box, area display.Rect, shrink float32) 
 	width, height := viewport(area, shrink)
 	list := paint.Page(root, paint.Options{Width: width, Height: height, Fonts: p.fonts, Warnings: &p.warnings})
 	return &display.Group{Items: list.Items, Transform: display.Translate(area.X, area.Y).Mul(display.Scale(1/shrink, 1/shrink))}
-}
-
-// band is a header or a footer.
-type band struct {
-	*pipeline
-	first, rest *css.Document
-	side        int
-	title       string
-	area        display.Rect
-}
-
-// addBands prepares the header and the footer, each centred in a margin that it may widen.
-func (p *pipeline) addBands(page *css.Page, title string) ([]*band, error) {
-	var bands []*band
-	for i, html := range []css.Band{page.Header, page.Footer} {
-		if html == (css.Band{}) {
-			continue
-		}
-		b := &band{pipeline: p, side: []int{css.Top, css.Bottom}[i], title: title, area: areaOf(*page)}
-		margin := &page.Margin[b.side]
-		b.area.W, b.area.H = max(b.area.W, 1), max(*margin, 1)
-		var err error
-		b.rest, err = p.parse(bandReset+html.Rest, b.area.W, b.area.H)
-		if b.first = b.rest; err == nil && html.First != html.Rest {
-			b.first, err = p.parse(bandReset+html.First, b.area.W, b.area.H)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if b.area.H = max(b.layout(1, 2).H, b.layout(2, 2).H); b.area.H > *margin {
-			*margin = b.area.H + 2*bandPadding
-		}
-		if b.area.Y = (*margin - b.area.H) / 2; b.side == css.Bottom {
-			b.area.Y += page.Height - *margin
-		}
-		bands = append(bands, b)
-	}
-	return bands, nil
-}
-
-// bandReset keeps what the CSS option says of the whole page out of a band.
-const bandReset = `<style>html, body { margin: 0 !important; padding: 0 !important; border: 0 !important; width: auto !important;
-	height: auto !important; min-height: 0 !important; background: none !important }</style>`
-
-func (b *band) layout(number, total int) *layout.Box {
-	doc := b.rest
-	if number == 1 {
-		doc = b.first
-	}
-	root := doc.Tree(css.Still)
-	b.fill(root, number, total)
-	return layout.Layout(root, layout.Options{Width: b.area.W, Height: b.area.H, Fonts: b.fonts, Warnings: &b.warnings})
-}
-
-func (b *band) paint(number, total int) display.Item {
-	return b.paintAt(b.layout(number, total), b.area, 1)
-}
-
-func (b *band) fill(n *css.Node, number, total int) {
-	text := ""
-	switch classes := strings.Fields(n.Attr("class")); {
-	case slices.Contains(classes, "pageNumber"):
-		text = strconv.Itoa(number)
-	case slices.Contains(classes, "totalPages"):
-		text = strconv.Itoa(total)
-	case slices.Contains(classes, "title") && len(n.Children) == 0:
-		text = b.title
-	}
-	if text != "" {
-		n.Children = []*css.Node{{Text: text, Style: n.Style, Parent: n}}
-	}
-	for _, child := range n.Children {
-		b.fill(child, number, total)
-	}
 }

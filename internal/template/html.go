@@ -69,6 +69,12 @@ func tagEscapers(tag html.Token, raw string) []escaper {
 		switch key := attribute.Key; {
 		case key == "style":
 			inner = cssEscapers(literals)
+		case key == "tw" || key == "class":
+			for i := range inner {
+				if before := strings.Join(literals[:i+1], ""); strings.Count(before, "[") > strings.Count(before, "]") {
+					inner[i] = arbitraryValue
+				}
+			}
 		case strings.HasPrefix(key, "on") || key == "srcdoc":
 			inner = slices.Repeat([]escaper{escapeAll(`\u{%x}`)}, len(inner))
 		case slices.Contains([]string{"href", "xlink:href", "src", "srcset", "poster", "action", "background", "data"}, key):
@@ -100,6 +106,11 @@ func outsideQuotes(text string) bool {
 		}
 	}
 	return quote == 0
+}
+
+// arbitraryValue keeps a value within the brackets of a Tailwind utility, where _ is a space.
+func arbitraryValue(value string) (string, error) {
+	return strings.Join(strings.Fields(strings.ReplaceAll(value, "_", `\_`)), "_"), nil
 }
 
 func htmlText(value string) (string, error) { return html.EscapeString(value), nil }

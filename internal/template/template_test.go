@@ -74,6 +74,7 @@ func TestValuesAreEscapedForTheirPlace(t *testing.T) {
 		{Shell, "echo `echo {{v}}`", "`id`", refused},
 		{Shell, "true # {{v}}", "\nid", refused},
 		{OtherShell, "Test-Path '{{v}}'", "a'; id", refused},
+		{HTML, `<p tw="bg-[{{v}}]">`, "rgb(1 2 3)", `<p tw="bg-[rgb(1_2_3)]">`},
 		{HTML, `<p style="color:{{v}}">`, "rgb(1,2,3)", `<p style="color:rgb(1,2,3)">`},
 		{HTML, `<style>p{color:{{v}}}</style>`, "a;}", `<style>p{color:a\00003b \00007d }</style>`},
 		{HTML, `<style>p{content:"{{v}}"}</style>`, `"</`, `<style>p{content:"\000022 \00003c /"}</style>`},

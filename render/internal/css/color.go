@@ -38,6 +38,8 @@ func (c *computer) exactColor(v value) (exact, bool) {
 		return c.namedColor(v.word)
 	case v.isCall("color-mix"):
 		return c.mixColors(split(v.args, ","))
+	case v.isCall("light-dark") && len(v.args) == 3 && c.dark:
+		return c.exactColor(v.args[2])
 	case v.isCall("light-dark") && len(v.args) == 3:
 		return c.exactColor(v.args[0])
 	case v.kind == kindFunction:

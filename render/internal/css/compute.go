@@ -35,6 +35,9 @@ func (d *Document) compute(parent *state, declarations []*declaration) *state {
 	isRoot := parent == d.origin
 	apply(phaseCustom)
 	c.resolveVariables()
+	if isRoot && s.dark {
+		s.Color = Color{R: 255, G: 255, B: 255, A: 255}
+	}
 	apply(phaseFont)
 	s.Font.Size = min(max(s.nominalSize.px, 0), maxFontSize)
 	if !s.nominalSize.absolute && slices.Equal(s.Font.Families, []string{"monospace"}) {

@@ -173,7 +173,7 @@ func TestWhatIsIgnoredIsReported(t *testing.T) {
 		inline("width:10"):                                "`width: 10` is invalid",
 		inline("color:var(--brand)"):                      "--brand has no value",
 		inline("--a:red;padding:var(--a)"):                "`padding: red` is invalid",
-		inline("transform:perspective(5px)"):              "perspective(5px)",
+		inline("transform:rotate3d(1,1,0,5deg)"):          "rotate3d(",
 		inline("filter:url(#noise)"):                      "url(#noise)",
 		inline("animation:spin 1s"):                       "spin has no @keyframes",
 		inline("color red"):                               "could not be read",
@@ -247,11 +247,11 @@ func TestAnimationsAreSampled(t *testing.T) {
 
 func TestPageRules(t *testing.T) {
 	doc, warnings := parseForTest(t, `<style>@page{size:A5 landscape;margin:1in 10%;@bottom-right{content:"<" counter(page)}}</style>`)
-	page := doc.Page(Page{Width: 1, Height: 2})
+	page := doc.Page(Page{Width: 1, Height: 2}, "")
 	if got := fmt.Sprintf("%.0f %.0f %.0f", page.Width, page.Height, page.Margin); got != "794 559 [96 79 96 79]" || warnings.Messages() != nil {
 		t.Errorf("got %s, %q", got, warnings.Messages())
 	}
-	if page.Header.Rest != "" || !strings.Contains(page.Footer.Rest, `&lt;<span class="pageNumber">`) {
+	if page.Header != "" || !strings.Contains(page.Footer, `&lt;<span class="pageNumber">`) {
 		t.Errorf("header %q, footer %q", page.Header, page.Footer)
 	}
 }
@@ -296,9 +296,9 @@ func exercise(t *testing.T, rules, style string) {
 	if err != nil {
 		return
 	}
-	doc.Page(Page{})
+	doc.Page(Page{}, "")
 	if n := find(doc.Tree(time.Second/2), "x"); n != nil {
-		n.Style.Matrix(1, 1)
+		n.Style.Projection(1, 1, Eye{})
 		for _, layer := range n.Style.Backgrounds {
 			if g := layer.Image.Gradient; g != nil && !slices.IsSortedFunc(g.Stops(10), func(a, b Stop) int { return int(100 * (a.Offset - b.Offset)) }) {
 				t.Errorf("%s: the stops are out of order", style)

@@ -13,11 +13,12 @@ type Layer struct {
 	Composite        Composite // how a mask layer combines with those below it
 }
 
-// BorderImage replaces a border's styles with a sliced, stretched image.
+// BorderImage replaces a border's styles with a sliced image.
 type BorderImage struct {
-	Image *Image
-	Slice [4]Length // pixels of the image, or percentages of it
-	Fill  bool
+	Image  *Image
+	Slice  [4]Length // pixels of the image, or percentages of it
+	Fill   bool
+	Repeat [2]Repeat // across and down; RepeatNone stretches
 }
 
 // Shadow is a box shadow, a text shadow or a drop shadow. In a list, the first is on top.
@@ -46,14 +47,16 @@ type Shape struct {
 	EvenOdd bool
 }
 
-// Transform is one two-dimensional transform function.
+// Transform is one transform function.
 type Transform struct {
 	Kind   TransformKind
 	Offset Point      // translate
-	Values [6]float32 // scale: x, y; rotate: degrees; skew: degrees x, y; matrix: a to f
+	Values [6]float32 // translate: z; scale: x, y; rotate: degrees; skew: degrees x, y; matrix: a to f
 
-	tilt  [2]float32 // the degrees of rotateY() and rotateX(), which appear as a scale
-	morph *morph     // replaces a matrix's values while it is animated
+	// rotateY(), rotateX() and perspective() count as scales.
+	tilt     [2]float32 // degrees
+	nearness float32    // 1 over the distance
+	morph    *morph     // replaces a matrix's values while it is animated
 }
 
 // Gradient is a linear, radial or conic gradient.

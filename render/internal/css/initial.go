@@ -28,7 +28,7 @@ var initial = sync.OnceValue(func() *Style {
 		FlexShrink: 1, FlexBasis: auto, RowGap: auto, ColumnGap: auto,
 		AlignSelf: Alignment{Align: AlignAuto}, JustifySelf: Alignment{Align: AlignAuto},
 		Grid:           &Grid{},
-		ObjectPosition: centre, TransformOrigin: centre, TransformBox: BoxView,
+		ObjectPosition: centre, TransformOrigin: centre, PerspectiveOrigin: centre, TransformBox: BoxView,
 		Opacity: 1, StopColor: black, FloodColor: black,
 	}
 })

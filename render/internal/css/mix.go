@@ -152,6 +152,7 @@ func mixTransforms(a, b []Transform, t float32) []Transform {
 	return append(mixLists(a, b, t, func(a, b Transform, t float32) Transform {
 		a.Offset, a.Values = mixPoint(a.Offset, b.Offset, t), [6]float32{lerp(a.Values[0], b.Values[0], t), lerp(a.Values[1], b.Values[1], t)}
 		a.tilt = [2]float32{lerp(a.tilt[0], b.tilt[0], t), lerp(a.tilt[1], b.tilt[1], t)}
+		a.nearness = lerp(a.nearness, b.nearness, t)
 		return a
 	}, neutral), rest...)
 }

@@ -3,6 +3,7 @@ package css
 import (
 	"cmp"
 	"html"
+	"slices"
 	"strings"
 )
 
@@ -10,11 +11,11 @@ import (
 type Page struct {
 	Width, Height  float32
 	Margin         [4]float32
-	Header, Footer Band
-}
+	Background     Color
+	Header, Footer string // HTML, made from the margin boxes
 
-// Band is HTML made from the margin boxes of @page, or "".
-type Band struct{ First, Rest string }
+	boxes map[string][]written
+}
 
 // PaperNames lists the sizes that Paper knows.
 const PaperNames = "a3 a4 a5 a6 b4 b5 letter legal ledger"
@@ -29,32 +30,45 @@ func Paper(name string) (width, height float32, ok bool) {
 	return millimetres[i][0] * 96 / 25.4, millimetres[i][1] * 96 / 25.4, true
 }
 
-// Page returns page as the document's @page rules change it.
-func (d *Document) Page(page Page) Page {
-	var margins []declaration
-	boxes, firstBoxes := map[string][]written{}, map[string][]written{}
+// HasPageRule reports whether an @page rule has a selector that match accepts.
+func (d *Document) HasPageRule(match func(selector string) bool) bool {
 	for _, rule := range d.pageRules {
-		first := format(rule.prelude) == ":first"
-		if len(rule.prelude) > 0 && !first {
-			d.warn("`@page %s` is not supported: all pages are alike", brief(format(rule.prelude)))
-			continue
+		if match(strings.ToLower(format(rule.prelude))) {
+			return true
 		}
-		for rest := rule.body; len(rest) > 0; {
+	}
+	return false
+}
+
+// Page returns page as the @page rules with one selector change it: "", ":first" or a name.
+func (d *Document) Page(page Page, selector string) Page {
+	var margins []declaration
+	boxes := map[string][]written{}
+	for name, list := range page.boxes {
+		boxes[name] = slices.Clip(list)
+	}
+	for _, rule := range d.pageRules {
+		own := strings.ToLower(format(rule.prelude))
+		if own != ":first" && strings.ContainsAny(own, ":, ") {
+			d.warn("`@page %s` is not supported; use :first or a name", brief(own))
+		}
+		for rest := rule.body; len(rest) > 0 && own == selector; {
 			var statement []value
 			statement, rest = nextStatement(rest)
 			switch w, _ := parseWritten(statement); {
 			case len(statement) == 0:
 			case among(statement[0].word, "top-left top-center top-right bottom-left bottom-center bottom-right"):
-				into := boxes
-				if first {
-					into = firstBoxes
-				}
-				into[statement[0].word] = append(into[statement[0].word], parseDeclarations(statement[len(statement)-1].args)...)
-			case first:
-				d.warn("%s in `@page :first` is not supported: only its margin boxes can differ", brief(format(statement[:1])))
+				boxes[statement[0].word] = append(boxes[statement[0].word], parseDeclarations(statement[len(statement)-1].args)...)
 			case w.name == "size":
 				if !d.setSize(&page, w.values) {
 					d.warn("%s", badValue(w.name, w.values))
+				}
+			case w.name == "background" || w.name == "background-color":
+				c := computer{state: d.rootState(), doc: d}
+				values, _ := c.substitute(nil, w.values)
+				var ok bool
+				if page.Background, ok = one((*computer).color).or("none", Color{})(&c, values); !ok {
+					d.warn("the background of @page can only be a colour")
 				}
 			case strings.HasPrefix(w.name, "margin"):
 				margins = expand(margins, w)
@@ -66,11 +80,7 @@ func (d *Document) Page(page Page) Page {
 		}
 	}
 	d.setMargins(&page, margins)
-	page.Header.Rest, page.Footer.Rest = d.marginRow(boxes, "top"), d.marginRow(boxes, "bottom")
-	for name, list := range firstBoxes {
-		boxes[name] = append(boxes[name], list...)
-	}
-	page.Header.First, page.Footer.First = d.marginRow(boxes, "top"), d.marginRow(boxes, "bottom")
+	page.boxes, page.Header, page.Footer = boxes, d.marginRow(boxes, "top"), d.marginRow(boxes, "bottom")
 	return page
 }
 

@@ -199,6 +199,9 @@ func (r *registry) addTables() {
 // addFragments registers what breaks content into pages and columns.
 func (r *registry) addFragments() {
 	breaks := enum[Break]("auto avoid|avoid-page|avoid-column page|always|left|right|recto|verso column")
+	own(r, "page", func(s *state) *string { return &s.Page }, one(func(_ *computer, v value) (string, bool) {
+		return v.keyword(), v.kind == kindIdent
+	}).or("auto", ""))
 	own(r, "break-before", func(s *state) *Break { return &s.BreakBefore }, breaks)
 	own(r, "break-after", func(s *state) *Break { return &s.BreakAfter }, breaks)
 	own(r, "break-inside", func(s *state) *Break { return &s.BreakInside }, enum[Break]("auto avoid|avoid-page|avoid-column"))

@@ -54,8 +54,16 @@ func (c *computer) filter(v value) (f Filter, ok bool) {
 	return f, ok && (f.Amount >= 0 || f.Kind == FilterHueRotate)
 }
 
-// transform reads a transform function. With no perspective, those in three
-// dimensions flatten to two.
+// nearness reads the distance of a perspective, and returns its inverse.
+func (c *computer) nearness(v value) (float32, bool) {
+	if v.is("none") {
+		return 0, true
+	}
+	distance, ok := c.pixels(v)
+	return 1 / max(distance, 1), ok && distance >= 0
+}
+
+// transform reads a transform function.
 func (c *computer) transform(v value) (t Transform, ok bool) {
 	name, axis := strings.TrimSuffix(v.word, "3d"), byte(0)
 	if n := len(name); n > 0 && name != "matrix" && strings.IndexByte("xyz", name[n-1]) >= 0 {
@@ -68,7 +76,14 @@ func (c *computer) transform(v value) (t Transform, ok bool) {
 	switch name {
 	case "translate":
 		x, y, ok := transformPair(c, (*computer).length, args, axis, Length{})
-		return Transform{Offset: Point{x, y}}, ok
+		if t.Offset = (Point{x, y}); ok && (axis == 'z' || len(args) == 3) {
+			t.Values[0], ok = c.pixels(args[len(args)-1])
+		}
+		return t, ok
+	case "perspective":
+		t = Transform{Kind: TransformScale, Values: [6]float32{1, 1}}
+		t.nearness, ok = one((*computer).nearness)(c, args)
+		return t, ok
 	case "scale":
 		if len(args) == 1 && axis == 0 {
 			args = append(args, args[0])
@@ -225,6 +240,8 @@ func (r *registry) addEffects() {
 	own(r, "transform-origin", func(s *state) *Point { return &s.TransformOrigin }, func(c *computer, values []value) (Point, bool) {
 		return c.position(values[:min(len(values), 2)])
 	})
+	own(r, "perspective", func(s *state) *float32 { return &s.Nearness }, one((*computer).nearness))
+	own(r, "perspective-origin", func(s *state) *Point { return &s.PerspectiveOrigin }, (*computer).position)
 	own(r, "backface-visibility", func(s *state) *bool { return &s.oneSided }, flag("visible hidden"))
 	own(r, "transform-box", func(s *state) *Box { return &s.TransformBox }, enum[Box]("border-box - content-box - fill-box|stroke-box view-box"))
 }

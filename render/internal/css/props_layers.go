@@ -166,6 +166,10 @@ func (c *computer) borderSlice(values []value) (borderSlice, bool) {
 
 func (r *registry) addLayers() {
 	own(r, "background-color", func(s *state) *Color { return &s.BackgroundColor }, one((*computer).color))
+	inherit(r, "color-scheme", func(s *state) *bool { return &s.dark }, func(_ *computer, values []value) (bool, bool) {
+		has := func(word string) bool { return slices.ContainsFunc(values, func(v value) bool { return v.is(word) }) }
+		return has("dark") && !has("light"), true
+	}).phase = phaseCustom // colours depend on it
 	own(r, "background-blend-mode", func(s *state) *[]BlendMode { return &s.background.blends }, commaList(blendMode()))
 	r.addLayerLists("background", "padding-box", func(s *state) *layerLists { return &s.background }, "background-color", "")
 	own(r, "mask-composite", func(s *state) *[]Composite { return &s.mask.composites },
@@ -174,10 +178,11 @@ func (r *registry) addLayers() {
 
 	own(r, "border-image-source", func(s *state) **Image { return &s.borderSource }, one((*computer).image))
 	own(r, "border-image-slice", func(s *state) *borderSlice { return &s.borderSlice }, (*computer).borderSlice)
-	r.shorthand("border-image", "border-image-source border-image-slice", func(longhands []*property, values []value) [][]value {
-		before, after, _ := cutWord(values, "stretch")
-		return splitAnyOrder(longhands, slices.Concat(before, after))
-	})
+	own(r, "border-image-repeat", func(s *state) *[]Repeat { return &s.borderRepeat }, spaceList(func(_ *computer, v value) (Repeat, bool) {
+		i := indexOf(v.keyword(), "stretch repeat round space")
+		return [...]Repeat{RepeatNone, RepeatTile, RepeatRound, RepeatSpace}[max(i, 0)], i >= 0
+	}))
+	r.shorthand("border-image", "border-image-source border-image-slice border-image-repeat", splitAnyOrder)
 	inherit(r, "image-rendering", func(s *state) *bool { return &s.Pixelated },
 		flag("auto|smooth|high-quality|-webkit-optimize-contrast pixelated|crisp-edges"))
 }

@@ -16,7 +16,8 @@ func (c *computer) svgPaint(values []value) (p SVGPaint, ok bool) {
 		}
 		values = values[1:]
 	}
-	if p.None = isOnly(values, "none"); p.None {
+	p.ContextFill, p.ContextStroke = isOnly(values, "context-fill"), isOnly(values, "context-stroke")
+	if p.None = isOnly(values, "none") || p.ContextFill || p.ContextStroke; p.None {
 		return p, true
 	}
 	p.Color, ok = one((*computer).color)(c, values)

@@ -99,7 +99,11 @@ func (d *Document) decodeImage(address string) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.pixels += p.Width * p.Height; d.pixels > maxPixels {
+	pixels := p.Width * p.Height
+	if d.options.Print && p.WholeJPEG() { // a PDF seldom needs it decoded
+		pixels /= 16
+	}
+	if d.pixels += pixels; d.pixels > maxPixels {
 		return nil, fmt.Errorf("the document's images are over %d megapixels in all; scale them down", maxPixels>>20)
 	}
 	width, height := float32(p.Width), float32(p.Height)

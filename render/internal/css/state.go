@@ -30,6 +30,7 @@ type passedDown struct {
 	listImage                    *Image
 	quotes                       []string
 	svg                          SVGStyle
+	dark                         bool // color-scheme
 	blockifies                   bool // the children are flex or grid items
 }
 
@@ -42,6 +43,7 @@ type specified struct {
 	outline, columnRule       line
 	borderSource              *Image
 	borderSlice               borderSlice
+	borderRepeat              []Repeat
 	wrapping                  wrapping
 	verticalBox               bool
 	grid                      Grid
@@ -218,20 +220,16 @@ func (s *state) finishPaint() {
 	s.Backgrounds, s.Masks = s.background.layers(BoxPadding), s.mask.layers(BoxBorder)
 	s.BackgroundClip = cycle(s.background.clips, max(len(s.background.images)-1, 0), BoxBorder)
 	if s.borderSource != nil {
-		s.BorderImage = &BorderImage{s.borderSource, s.borderSlice.sides, s.borderSlice.fill}
+		s.BorderImage = &BorderImage{s.borderSource, s.borderSlice.sides, s.borderSlice.fill, [2]Repeat{cycle(s.borderRepeat, 0, RepeatNone), cycle(s.borderRepeat, 1, RepeatNone)}}
 	}
 	if unseen := func(shadow Shadow) bool { return shadow.Color.A == 0 }; slices.ContainsFunc(s.BoxShadows, unseen) {
 		s.BoxShadows = slices.DeleteFunc(slices.Clone(s.BoxShadows), unseen) // Tailwind's lists are mostly these
 	}
+	s.Dark = s.dark
 	s.Filters, s.ClipPath = s.filter.value, s.clipPath.value
 	s.Transforms = slices.Concat(s.transforms[:]...)
 	s.Opacity = min(max(s.Opacity, 0), 1) // an easing curve can overshoot
-	showsBack := false
-	for _, t := range s.Transforms {
-		x, y := t.foreshortening()
-		showsBack = showsBack != (x*y < 0)
-	}
-	if s.oneSided && showsBack || s.clippedAway && (s.Position == PositionAbsolute || s.Position == PositionFixed) {
+	if s.oneSided && showsBack(s.Transforms) || s.clippedAway && (s.Position == PositionAbsolute || s.Position == PositionFixed) {
 		s.Opacity = 0
 	}
 	s.StopColor, s.FloodColor = faded(s.StopColor, s.stopOpacity), faded(s.FloodColor, s.floodOpacity)

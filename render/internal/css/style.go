@@ -89,21 +89,25 @@ type Style struct {
 	ObjectPosition Point
 
 	BreakBefore, BreakAfter, BreakInside Break
+	Page                                 string // the name of an @page rule
 
-	BackgroundColor Color
-	BackgroundClip  Box     // the clip of BackgroundColor
-	Backgrounds     []Layer // topmost first; only layers that have an image
-	Masks           []Layer // mask-image, by alpha
-	BoxShadows      []Shadow
-	Opacity         float32
-	Filters         []Filter
-	BackdropFilters []Filter
-	BlendMode       BlendMode
-	Isolate         bool
-	ClipPath        *Shape
-	Transforms      []Transform // translate, rotate, scale and transform, in that order; see Matrix
-	TransformOrigin Point
-	TransformBox    Box // BoxView unless transform-box says otherwise; for SVG elements
+	BackgroundColor   Color
+	BackgroundClip    Box     // the clip of BackgroundColor
+	Backgrounds       []Layer // topmost first; only layers that have an image
+	Masks             []Layer // mask-image, by alpha
+	BoxShadows        []Shadow
+	Opacity           float32
+	Filters           []Filter
+	BackdropFilters   []Filter
+	BlendMode         BlendMode
+	Isolate           bool
+	ClipPath          *Shape
+	Transforms        []Transform // translate, rotate, scale and transform, in that order; see Projection
+	Dark              bool        // the colour scheme
+	Nearness          float32     // 1 over the perspective that children are seen in, or 0
+	PerspectiveOrigin Point
+	TransformOrigin   Point
+	TransformBox      Box // BoxView unless transform-box says otherwise; for SVG elements
 
 	StopColor  Color // of an SVG gradient stop, with stop-opacity applied
 	FloodColor Color // of an SVG filter, with flood-opacity applied
@@ -280,8 +284,10 @@ type SVGStyle struct {
 
 // SVGPaint is a value of fill or stroke. With Ref, the rest is the fallback.
 type SVGPaint struct {
-	Ref     string // the id in url(#id)
-	Color   Color
-	None    bool
-	Current bool // currentColor: use the Color of the style being painted
+	Ref   string // the id in url(#id)
+	Color Color
+	None  bool
+	// In a marker, these take the paint of the marked shape. None is set too.
+	ContextFill, ContextStroke bool
+	Current                    bool // currentColor: use the Color of the style being painted
 }

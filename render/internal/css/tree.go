@@ -42,6 +42,9 @@ func (d *Document) adjustBody(root *Node) {
 		outer.BackgroundColor, outer.Backgrounds = inner.BackgroundColor, inner.Backgrounds
 		inner.BackgroundColor, inner.Backgrounds = Color{}, nil
 	}
+	if outer.Dark && outer.BackgroundColor.A == 0 {
+		outer.BackgroundColor = Color{R: 18, G: 18, B: 18, A: 255}
+	}
 	if outer.OverflowX == OverflowVisible && outer.OverflowY == OverflowVisible {
 		inner.OverflowX, inner.OverflowY = OverflowVisible, OverflowVisible
 	}

@@ -103,12 +103,14 @@ type Group struct {
 	// Isolate keeps the blend modes of items from reaching outside the group.
 	Isolate  bool
 	Backdrop *Backdrop
+	// Perspective maps the items before Transform does. A group with one has no other effect.
+	Perspective *Projection
 }
 
 // Layered reports whether the items must be drawn apart and then composited,
 // rather than one by one under a transform and a clip.
 func (g *Group) Layered() bool {
-	return g.Fade > 0 || g.Blend != Normal || g.Isolate || g.Mask != nil || len(g.Filters) > 0 || g.Backdrop != nil
+	return g.Fade > 0 || g.Blend != Normal || g.Isolate || g.Mask != nil || len(g.Filters) > 0 || g.Backdrop != nil || g.Perspective != nil
 }
 
 // Mask lets a group show as far as its own items are opaque, or bright.
@@ -169,6 +171,9 @@ func (g *Group) Bounds() Rect {
 	r := Bounds(g.Items)
 	if g.Backdrop != nil {
 		r = r.Union(g.Backdrop.Shape.Rect)
+	}
+	if g.Perspective != nil {
+		r = g.Perspective.ApplyRect(r)
 	}
 	if r.Empty() {
 		return Rect{}

@@ -118,6 +118,22 @@ type DropShadow struct {
 // non-premultiplied sRGB between 0 and 1.
 type ColorMatrix [20]float32
 
+// MaxFilterReach limits how far, in pixels, a filter looks outside what is visible.
+const MaxFilterReach = 2048
+
+// FilterReach returns how far filters can move colour.
+func FilterReach(filters []Filter) (reach float32) {
+	for _, f := range filters {
+		switch f := f.(type) {
+		case Blur:
+			reach += 3 * f.Sigma
+		case DropShadow:
+			reach += 3*f.Sigma + f.Offset.Len()
+		}
+	}
+	return reach
+}
+
 func (Blur) isFilter()        {}
 func (DropShadow) isFilter()  {}
 func (ColorMatrix) isFilter() {}

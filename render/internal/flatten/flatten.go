@@ -38,43 +38,55 @@ func NewGrid(area display.Rect, zoom, sigma float32) Grid {
 	return Grid{area, scale}
 }
 
-// Draw returns the pixels of an item.
-func (g Grid) Draw(ctx context.Context, item display.Item) (*image.RGBA, error) {
+// Draw returns the pixels of an item, and charges the budget for them.
+func (g Grid) Draw(ctx context.Context, budget *display.Budget, item display.Item) (*image.RGBA, error) {
 	toPixels := display.Scale(g.Scale, g.Scale).Mul(display.Translate(-g.X, -g.Y))
-	return raster.Draw(ctx, &display.List{
-		Width: g.W * g.Scale, Height: g.H * g.Scale,
-		Items: []display.Item{&display.Group{Transform: toPixels, Items: []display.Item{item}}},
-	}, 1)
+	items, area := []display.Item{&display.Group{Transform: toPixels, Items: []display.Item{item}}}, display.Rect{W: g.W * g.Scale, H: g.H * g.Scale}
+	// A grid is finer than the page that the budget was made for.
+	coarse := min(1/g.Scale, 1)
+	if err := budget.Spend(items, display.Scale(coarse, coarse), display.Rect{W: area.W * coarse, H: area.H * coarse}); err != nil {
+		return nil, err
+	}
+	return raster.Region(ctx, items, area, 1)
 }
 
-// Backdrops returns the list's items with an image in place of each backdrop filter.
-func Backdrops(ctx context.Context, list *display.List) ([]display.Item, error) {
-	f := flattener{ctx: ctx, canvas: display.Rect{W: list.Width, H: list.Height}}
+// Items returns the list's items with an image in place of each backdrop filter
+// and each group in perspective. It fails if the list is more than the budget allows.
+func Items(ctx context.Context, budget *display.Budget, list *display.List) ([]display.Item, error) {
+	f := flattener{ctx: ctx, budget: budget, canvas: display.Rect{W: list.Width, H: list.Height}}
+	if err := display.NewBudget(list.Width, list.Height).Spend(list.Items, display.Identity(), f.canvas); err != nil {
+		return nil, err
+	}
 	return f.items(list.Items, nil, display.Identity()), f.err
 }
 
 type flattener struct {
 	ctx    context.Context
+	budget *display.Budget
 	canvas display.Rect
 	err    error
 }
 
-func hasBackdrop(item display.Item) bool {
+func needsPixels(item display.Item) bool {
 	g, ok := item.(*display.Group)
-	return ok && (g.Backdrop != nil || slices.ContainsFunc(g.Items, hasBackdrop))
+	return ok && (g.Backdrop != nil || g.Perspective != nil || slices.ContainsFunc(g.Items, needsPixels))
 }
 
-// items resolves the backdrops among items, which are drawn over behind. Both
+// items resolves the effects among items, which are drawn over behind. Both
 // are in the coordinates that toCanvas maps.
 func (f *flattener) items(items, behind []display.Item, toCanvas display.Matrix) []display.Item {
-	if !slices.ContainsFunc(items, hasBackdrop) {
+	if !slices.ContainsFunc(items, needsPixels) {
 		return items
 	}
 	all := slices.Clone(behind)
 	for _, item := range items {
 		g, _ := item.(*display.Group)
-		if !hasBackdrop(item) || f.err != nil {
+		if !needsPixels(item) || f.err != nil {
 			all = append(all, item)
+			continue
+		}
+		if g.Perspective != nil {
+			all = append(append(all, f.project(g, toCanvas)...), HiddenText(g.Items)...)
 			continue
 		}
 		inverse, _ := g.Transform.Invert()
@@ -104,9 +116,38 @@ func (f *flattener) filter(under []display.Item, b *display.Backdrop, toCanvas d
 	grid := NewGrid(area, toCanvas.ScaleFactor(), Sigma(b.Filters))
 	// The image is filtered to its very edges, and then clipped sharply.
 	whole := &display.Group{Backdrop: &display.Backdrop{Shape: display.RRect{Rect: grid.Rect}, Filters: b.Filters}}
-	img, err := grid.Draw(f.ctx, &display.Group{Items: append(under, whole)})
+	img, err := grid.Draw(f.ctx, f.budget, &display.Group{Items: append(under, whole)})
 	if f.err = err; err != nil {
 		return nil
 	}
 	return []display.Item{&display.Group{Clip: b.Shape, Items: []display.Item{&display.Image{Picture: picture.FromImage(img), Rect: grid.Rect}}}}
+}
+
+func (f *flattener) project(g *display.Group, toCanvas display.Matrix) []display.Item {
+	fromCanvas, ok := toCanvas.Invert()
+	area := g.Bounds().Intersect(fromCanvas.ApplyRect(f.canvas))
+	if !ok || area.Empty() {
+		return nil
+	}
+	grid := NewGrid(area, toCanvas.ScaleFactor(), 0)
+	img, err := grid.Draw(f.ctx, f.budget, g)
+	if f.err = err; err != nil {
+		return nil
+	}
+	return []display.Item{&display.Image{Picture: picture.FromImage(img), Rect: grid.Rect}}
+}
+
+// HiddenText returns the text among items with no paint, so that it can still be found and copied.
+func HiddenText(items []display.Item) (hidden []display.Item) {
+	for _, item := range items {
+		switch item := item.(type) {
+		case *display.Text:
+			hidden = append(hidden, &display.Text{Run: item.Run, Origin: item.Origin, Decorative: item.Decorative})
+		case *display.Group:
+			if inner := HiddenText(item.Items); inner != nil && Sigma(item.Filters) == 0 {
+				hidden = append(hidden, &display.Group{Items: inner, Transform: item.Transform, Clip: item.Clip})
+			}
+		}
+	}
+	return hidden
 }

@@ -71,7 +71,11 @@ func (p *painter) ring(items []display.Item, outer display.RRect, widths layout.
 		if side.Style == css.BorderRidge {
 			outside, inside = inside, outside
 		}
-		return append(items, band(0, 0.5, shaded(outside, alike[0]).Color), band(0.5, 1, shaded(inside, alike[0]).Color))
+		middle := float32(0.5)
+		if !lit(alike[0]) {
+			middle = 0.499 // an odd pixel goes to the upper or left half
+		}
+		return append(items, band(0, middle, shaded(outside, alike[0]).Color), band(middle, 1, shaded(inside, alike[0]).Color))
 	case css.BorderDashed, css.BorderDotted:
 		if !outer.Rounded() {
 			for _, i := range alike {
@@ -251,7 +255,7 @@ func perimeter(r display.RRect) float32 {
 	return length
 }
 
-// borderImage stretches the nine parts of an image over the border.
+// borderImage spreads the nine parts of an image over the border.
 func (p *painter) borderImage(items []display.Item, b *css.BorderImage, f frame) []display.Item {
 	outer, inner := f.outer.Rect, f.area(css.BoxPadding).Rect
 	size := naturalSize(b.Image, display.Point{X: outer.W, Y: outer.H})
@@ -269,10 +273,43 @@ func (p *painter) borderImage(items []display.Item, b *css.BorderImage, f frame)
 		x, y := part%3, part/3
 		from := display.Rect{X: fromX[x], Y: fromY[y], W: fromX[x+1] - fromX[x], H: fromY[y+1] - fromY[y]}
 		to := display.Rect{X: toX[x], Y: toY[y], W: toX[x+1] - toX[x], H: toY[y+1] - toY[y]}
-		if !from.Empty() && !to.Empty() && (part != 4 || b.Fill) {
-			m := display.Translate(to.X, to.Y).Mul(display.Scale(to.W/from.W, to.H/from.H)).Mul(display.Translate(-from.X, -from.Y))
-			items = append(items, &display.Group{Items: source, Transform: m, Clip: from})
+		if from.Empty() || to.Empty() || part == 4 && !b.Fill {
+			continue
+		}
+		stretch := func(over display.Rect) []display.Item {
+			m := display.Translate(over.X, over.Y).Mul(display.Scale(over.W/from.W, over.H/from.H)).Mul(display.Translate(-from.X, -from.Y))
+			return []display.Item{&display.Group{Items: source, Transform: m, Clip: from}}
+		}
+		// A tile keeps its side's scale, and the middle that of the top and the left.
+		tile, stepX, stepY := to, to.W, to.H
+		if x == 1 {
+			tile.X, tile.W, stepX = borderTile(b.Repeat[0], to.X, to.W, from.W*(toY[y|1]-toY[y&2])/(fromY[y|1]-fromY[y&2]))
+		}
+		if y == 1 {
+			tile.Y, tile.H, stepY = borderTile(b.Repeat[1], to.Y, to.H, from.H*(toX[x|1]-toX[x&2])/(fromX[x|1]-fromX[x&2]))
+		}
+		if tile == to {
+			items = append(items, stretch(to)...)
+		} else {
+			pattern := &display.Pattern{Items: stretch(tile), Tile: display.Rect{X: tile.X, Y: tile.Y, W: stepX, H: stepY}}
+			items = append(items, &display.Fill{Shape: to, Paint: pattern})
 		}
 	}
 	return items
+}
+
+// borderTile places one tile of the given size along a side, and says how far off the next is.
+func borderTile(mode css.Repeat, start, length, size float32) (at, extent, step float32) {
+	switch count := float64(length / size); {
+	case mode == css.RepeatNone || !(count > 0 && size > 0):
+		return start, length, length
+	case mode == css.RepeatRound:
+		size = length / float32(max(math.Round(count), 1))
+		return start, size, size
+	case mode == css.RepeatSpace:
+		whole := float32(math.Floor(count))
+		gap := (length - whole*size) / (whole + 1)
+		return start + gap, size, size + gap
+	}
+	return start + (length-size)/2, size, size
 }

@@ -11,9 +11,20 @@ import (
 
 // transform gives the group the box's transform and makes it the painter's
 // current one. It reports false if that leaves nothing to see.
-func (p *painter) transform(group *display.Group, b *layout.Box) bool {
-	v := b.Style.Matrix(b.W, b.H)
-	m := display.Matrix{A: v[0], B: v[1], C: v[2], D: v[3], E: v[4], F: v[5]}
+func (p *painter) transform(group *display.Group, b, parent *layout.Box) bool {
+	var eye css.Eye
+	if parent != nil {
+		origin := parent.Style.PerspectiveOrigin
+		eye = css.Eye{X: parent.X + origin.X.Resolve(parent.W) - b.X, Y: parent.Y + origin.Y.Resolve(parent.H) - b.Y, Nearness: parent.Style.Nearness}
+	}
+	projection := display.Projection(b.Style.Projection(b.W, b.H, eye))
+	m, flat := projection.Affine()
+	if !flat {
+		x, y := b.X+p.shift.X, b.Y+p.shift.Y
+		placed := display.Translate(x, y).Projection().Mul(projection).Mul(display.Translate(-x, -y).Projection())
+		group.Perspective = &placed
+		return true
+	}
 	if _, ok := m.Invert(); !ok || m.A*m.D == m.B*m.C {
 		return false
 	}
@@ -25,6 +36,17 @@ func (p *painter) transform(group *display.Group, b *layout.Box) bool {
 	}
 	group.Transform, p.toCanvas = m, p.toCanvas.Mul(m)
 	return true
+}
+
+// inPerspective moves a group's perspective to one of its own, around the other effects.
+func (p *painter) inPerspective(g *display.Group) *display.Group {
+	if g.Backdrop != nil {
+		p.Warnings.Add("backdrop-filter is not supported on a box in perspective, and was ignored")
+	}
+	projected := &display.Group{Items: []display.Item{g}, Perspective: g.Perspective}
+	blended := &display.Group{Items: []display.Item{projected}, Blend: g.Blend}
+	g.Perspective, g.Backdrop, g.Blend = nil, nil, display.Normal
+	return blended
 }
 
 // effects gives the group the box's opacity, filters, clip path and masks.

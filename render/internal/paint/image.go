@@ -17,7 +17,7 @@ func (p *painter) image(items []display.Item, img *css.Image, rect display.Rect,
 		return appendClipped(items, rect, p.drawing(img, rect)...)
 	case img.Picture != nil:
 		// A PDF takes a JPEG as it is, so there is no call to decode it.
-		if !p.paged || img.Picture.MIME != "image/jpeg" {
+		if !p.paged || !img.Picture.WholeJPEG() {
 			if err := img.Picture.Err(); err != nil {
 				p.Warnings.Add("a %dx%d image was not drawn: %v", img.Picture.Width, img.Picture.Height, err)
 				break

@@ -107,7 +107,8 @@ type scope struct {
 	stack *stack
 	// A positioned box escapes the clips between it and its containing block.
 	flow, absolute, fixed *clip
-	item                  bool // the box is a flex or grid item
+	parent                *layout.Box // of the nearest element
+	item                  bool        // the box is a flex or grid item
 }
 
 // visit paints a box into the phases, or as a layer of the stacking context.
@@ -205,7 +206,7 @@ func (p *painter) stackingContext(items []display.Item, b *layout.Box, in scope)
 	group := &display.Group{}
 	if transformed(b) {
 		defer func(m display.Matrix, shift display.Point) { p.toCanvas, p.shift = m, shift }(p.toCanvas, p.shift)
-		if !p.transform(group, b) {
+		if !p.transform(group, b, in.parent) {
 			return items
 		}
 	}
@@ -224,9 +225,11 @@ func (p *painter) stackingContext(items []display.Item, b *layout.Box, in scope)
 		own = append(own, l.items...)
 	}
 	group.Items, group.Isolate = own, in.stack.blended && b != p.root
-	p.effects(group, b)
+	if p.effects(group, b); group.Perspective != nil {
+		group = p.inPerspective(group)
+	}
 	if !group.Layered() && group.Clip == nil && group.Transform.IsIdentity() {
-		return append(items, own...)
+		return append(items, group.Items...)
 	}
 	return append(items, group)
 }
@@ -261,6 +264,7 @@ func (p *painter) content(out *phases, b *layout.Box, in scope) {
 	} else if s.Position != css.PositionStatic {
 		in.absolute = in.flow
 	}
+	in.parent = b
 	in.item = s.Display >= css.DisplayFlex && s.Display <= css.DisplayInlineGrid
 	if hides == nil {
 		p.children(out, b, in)

@@ -16,6 +16,7 @@ type canvas struct {
 	state
 	saved []state
 
+	inTile    bool
 	inText    bool
 	lineStart [2]int64 // of the text object, quantized
 }
@@ -91,7 +92,7 @@ func (c *canvas) items(items []display.Item) {
 			c.group(g)
 			continue
 		}
-		if !c.visible(item.Bounds()) {
+		if c.err != nil || !c.visible(item.Bounds()) {
 			continue
 		}
 		switch item := item.(type) {
@@ -112,8 +113,46 @@ func (c *canvas) items(items []display.Item) {
 func (c *canvas) fill(shape display.Shape, paint display.Paint) {
 	if bounds := shape.Bounds(); !bounds.Empty() {
 		c.endText()
+		if strips := drawnSides(shape); strips != nil {
+			c.save()
+			defer c.restore()
+			if c.clip(strips); c.view.Empty() {
+				return
+			}
+		}
+		if g, ok := paint.(*display.Gradient); ok && c.inTile {
+			c.shade(shape, g)
+			return
+		}
 		c.withPaint(paint, bounds, false, func() { c.out.op("f" + c.out.path(shape, c.places())) })
 	}
+}
+
+// drawnSides returns an area that holds a ring but for its sides of no width,
+// which readers would show as hairlines. It is nil if there are no such sides.
+func drawnSides(shape display.Shape) *display.Path {
+	ring, ok := shape.(display.Ring)
+	outer, inner := ring.Outer, ring.Inner
+	widths := [4]float32{inner.Y - outer.Y, outer.Right() - inner.Right(), outer.Bottom() - inner.Bottom(), inner.X - outer.X}
+	const thinnest = 0.01
+	if !ok || inner.Empty() || slices.Min(widths[:]) > thinnest {
+		return nil
+	}
+	strips := &display.Path{}
+	for side, width := range widths {
+		if width <= thinnest {
+			continue
+		}
+		before, after := outer.Radii[side], outer.Radii[(side+1)%4]
+		rest := outer.H - max(width, before.Y, after.Y)
+		if side%2 == 1 {
+			rest = outer.W - max(width, before.X, after.X)
+		}
+		in := [4]float32{-1, -1, -1, -1}
+		in[(side+2)%4] = rest
+		strips.AddRRect(display.RRect{Rect: outer.Rect.Inset(in[0], in[1], in[2], in[3])})
+	}
+	return strips
 }
 
 func (c *canvas) stroke(shape display.Shape, pen *display.Pen) {
@@ -195,6 +234,7 @@ func (c *canvas) group(g *display.Group) {
 // form writes an isolated transparency group in the current coordinates.
 func (c *canvas) form(area display.Rect, draw func(*canvas)) ref {
 	inner := c.newCanvas(c.ctx, area, c.zoom)
+	inner.inTile = c.inTile
 	draw(inner)
 	return c.file.stream(fmt.Sprintf("/Subtype/Form/BBox%s/Resources %v/Group<</S/Transparency/I true/CS/DeviceRGB>>",
 		box(area), c.resourceDict), inner.finish())

@@ -11,7 +11,7 @@ import (
 
 // rasterize returns the name that embed gives to an item's pixels.
 func (c *canvas) rasterize(item display.Item, grid flatten.Grid, embed func(*image.RGBA) string) string {
-	img, err := grid.Draw(c.ctx, item)
+	img, err := grid.Draw(c.ctx, c.budget, item)
 	if err != nil {
 		c.fail(err)
 		return ""
@@ -35,7 +35,8 @@ func (c *canvas) filtered(items []display.Item, filters []display.Filter) {
 		return
 	}
 	rest, last := filters[:len(filters)-1], filters[len(filters)-1]
-	if s, ok := last.(display.DropShadow); ok { // only the shadow need be an image
+	const mostShadows = 4                                                      // each draws all those before it again
+	if s, ok := last.(display.DropShadow); ok && len(filters) <= mostShadows { // only the shadow need be an image
 		r, g, b, a := float32(s.Color.R)/255, float32(s.Color.G)/255, float32(s.Color.B)/255, float32(s.Color.A)/255
 		shadow := &display.Group{
 			Items: items, Transform: display.Translate(s.Offset.X, s.Offset.Y),
@@ -47,23 +48,8 @@ func (c *canvas) filtered(items []display.Item, filters []display.Filter) {
 	}
 	c.asImage(&display.Group{Items: items, Filters: filters}, c.pixels)
 	if flatten.Sigma(filters) == 0 { // blurred text is not meant to be read
-		c.items(hiddenText(items))
+		c.items(flatten.HiddenText(items))
 	}
-}
-
-// hiddenText returns the text among items with no paint, so that it can still be found and copied.
-func hiddenText(items []display.Item) (hidden []display.Item) {
-	for _, item := range items {
-		switch item := item.(type) {
-		case *display.Text:
-			hidden = append(hidden, &display.Text{Run: item.Run, Origin: item.Origin, Decorative: item.Decorative})
-		case *display.Group:
-			if inner := hiddenText(item.Items); inner != nil && flatten.Sigma(item.Filters) == 0 {
-				hidden = append(hidden, &display.Group{Items: inner, Transform: item.Transform, Clip: item.Clip})
-			}
-		}
-	}
-	return hidden
 }
 
 // shadowKey is a blurred shape, placed relative to its image, so that equal shadows share one.

@@ -31,7 +31,9 @@ func (c *canvas) withPaint(paint display.Paint, bounds display.Rect, stroke bool
 	var pattern string
 	switch paint := paint.(type) {
 	case *display.Gradient:
-		pattern = c.gradient(paint, bounds.Intersect(c.view).Outset(1/c.zoom))
+		if shading := c.gradient(paint, bounds.Intersect(c.view).Outset(1/c.zoom)); shading != "" {
+			pattern = fmt.Sprintf("<</PatternType 2/Shading %s/Matrix%s>>", shading, matrix(c.toStream.Mul(paint.Transform)))
+		}
 	case *display.Pattern:
 		pattern = c.tiling(paint)
 	}
@@ -51,12 +53,26 @@ func (c *canvas) tiling(p *display.Pattern) string {
 		return ""
 	}
 	tile := c.newCanvas(c.ctx, p.Tile, c.zoom*p.Transform.ScaleFactor())
+	tile.inTile = true
 	tile.items(p.Items)
 	return c.file.stream(fmt.Sprintf("/PatternType 1/PaintType 1/TilingType 2/BBox%s/XStep %s/YStep %s/Matrix%s/Resources %v",
 		box(p.Tile), numbers(p.Tile.W), numbers(p.Tile.H), matrix(c.toStream.Mul(p.Transform)), c.resourceDict), tile.finish()).String()
 }
 
-// gradient returns a pattern that covers area. PDF's gradients are opaque, so
+// shade fills a shape with a gradient without a pattern, which Poppler misplaces within another.
+func (c *canvas) shade(shape display.Shape, g *display.Gradient) {
+	c.save()
+	defer c.restore()
+	c.setAlpha(255)
+	if c.clip(shape); c.view.Empty() {
+		return
+	}
+	if shading := c.gradient(g, c.view.Outset(1/c.zoom)); shading != "" && c.transform(g.Transform) {
+		c.out.name(c.resources.name(shadingResource, shading)).op("sh")
+	}
+}
+
+// gradient returns a shading that covers area. PDF's gradients are opaque, so
 // any transparency is set as a mask.
 func (c *canvas) gradient(g *display.Gradient, area display.Rect) string {
 	inverse, ok := g.Transform.Invert()
@@ -64,6 +80,7 @@ func (c *canvas) gradient(g *display.Gradient, area display.Rect) string {
 		return ""
 	}
 	reach := inverse.ApplyRect(area)
+	g = tinted(g)
 	if slices.ContainsFunc(g.Stops, func(s display.Stop) bool { return s.Color.A < 255 }) {
 		opacity := *g
 		opacity.Stops = nil
@@ -75,7 +92,26 @@ func (c *canvas) gradient(g *display.Gradient, area display.Rect) string {
 			mask.out.name(c.resources.name(shadingResource, c.shading(&opacity, reach))).op("sh")
 		})
 	}
-	return fmt.Sprintf("<</PatternType 2/Shading %s/Matrix%s>>", c.shading(g, reach), matrix(c.toStream.Mul(g.Transform)))
+	return c.shading(g, reach)
+}
+
+// tinted gives clear stretches of a gradient the colour beside them. Readers do
+// not align a mask exactly, and would show a rim of the colour that it hides.
+func tinted(g *display.Gradient) *display.Gradient {
+	out := *g
+	out.Stops = slices.Clone(g.Stops)
+	shows := func(i, neighbour int) bool { // the stop's colour is mixed with a visible one
+		return neighbour >= 0 && neighbour < len(g.Stops) && g.Stops[neighbour].Color.A > 0 && g.Stops[neighbour].Offset != g.Stops[i].Offset
+	}
+	last := g.Stops[max(slices.IndexFunc(g.Stops, func(s display.Stop) bool { return s.Color.A > 0 }), 0)].Color
+	for i, s := range g.Stops {
+		if s.Color.A > 0 || shows(i, i-1) || shows(i, i+1) {
+			last = s.Color
+		} else {
+			out.Stops[i].Color = display.Color{R: last.R, G: last.G, B: last.B}
+		}
+	}
+	return &out
 }
 
 // shading returns the gradient's colours over reach, in its own coordinates.

@@ -33,6 +33,7 @@ type Document struct {
 	options Options
 	file    file
 	err     error
+	budget  *display.Budget // of the current page
 
 	pageTree, resourceDict ref
 	pages                  []page
@@ -73,7 +74,8 @@ func (d *Document) AddPage(ctx context.Context, list *display.List) error {
 	c := d.newCanvas(ctx, display.Rect{W: list.Width, H: list.Height}, 1)
 	c.out.matrix(toPoints).op("cm")
 	c.toStream = toPoints
-	items, err := flatten.Backdrops(ctx, list)
+	d.budget = display.NewBudget(list.Width, list.Height)
+	items, err := flatten.Items(ctx, d.budget, list)
 	d.fail(err)
 	c.items(items)
 	p.content = d.file.stream("", c.finish())

@@ -16,6 +16,7 @@ import (
 	"io"
 	"sync"
 	"unsafe"
+	"weak"
 
 	"golang.org/x/image/webp"
 )
@@ -38,12 +39,20 @@ type Picture struct {
 	// Components is the number of colour channels of a JPEG: 1, 3 or 4.
 	Components int
 
-	pixels func() (*image.RGBA, error)
-	opaque func() bool
+	decode func() (*image.RGBA, error)
+	whole  func() bool
 
 	mu     sync.Mutex
-	halves []*image.RGBA
+	err    error
+	opaque bool
+	// levels holds the pixels halved 0, 1, 2... times. Large ones are kept only
+	// once asked for, so that photos drawn as thumbnails take little memory.
+	levels  []*image.RGBA
+	decoded weak.Pointer[image.RGBA]
 }
+
+// keptPixels is the most pixels that are kept unasked.
+const keptPixels = 4 << 20
 
 // Decode reads an image's header and checks its size.
 func Decode(data []byte) (*Picture, error) {
@@ -82,13 +91,16 @@ func Decode(data []byte) (*Picture, error) {
 	default:
 		p.Components = 3
 	}
-	p.load(func() (*image.RGBA, error) {
+	p.whole = sync.OnceValue(func() bool {
+		return p.MIME == "image/jpeg" && bytes.LastIndex(data, []byte("\xff\xd9")) > bytes.LastIndex(data, []byte("\xff\xda"))
+	})
+	p.decode = func() (*image.RGBA, error) {
 		img, err := decode(bytes.NewReader(data))
 		if err != nil {
 			return image.NewRGBA(image.Rect(0, 0, p.Width, p.Height)), fmt.Errorf("damaged %s: %w", p.MIME, err)
 		}
 		return upright(toRGBA(img, config.Width, config.Height), p.Orientation), nil
-	})
+	}
 	return p, nil
 }
 
@@ -96,50 +108,77 @@ func Decode(data []byte) (*Picture, error) {
 func FromImage(img image.Image) *Picture {
 	size := img.Bounds().Size()
 	p := &Picture{Width: size.X, Height: size.Y, Orientation: 1}
-	p.load(func() (*image.RGBA, error) {
+	p.decode = func() (*image.RGBA, error) {
 		if rgba, ok := img.(*image.RGBA); ok && rgba.Rect.Min == (image.Point{}) {
 			return rgba, nil
 		}
 		rgba := image.NewRGBA(image.Rectangle{Max: size})
 		draw.Draw(rgba, rgba.Rect, img, img.Bounds().Min, draw.Src)
 		return rgba, nil
-	})
+	}
 	return p
 }
 
-func (p *Picture) load(pixels func() (*image.RGBA, error)) {
-	p.pixels = sync.OnceValues(pixels)
-	p.opaque = sync.OnceValue(func() bool { return p.RGBA().Opaque() })
+// WholeJPEG reports, without decoding it, whether this is a JPEG that is not cut short.
+func (p *Picture) WholeJPEG() bool { return p.whole != nil && p.whole() }
+
+// full returns the pixels at full size, decoding them unless they are still in memory.
+func (p *Picture) full() *image.RGBA {
+	img := p.decoded.Value()
+	if img == nil {
+		img, p.err = p.decode()
+		p.decoded = weak.Make(img)
+	}
+	return img
+}
+
+// load decodes the picture the first time. The caller holds the lock.
+func (p *Picture) load() {
+	if p.levels != nil {
+		return
+	}
+	img := p.full()
+	for p.opaque = img.Opaque(); len(img.Pix)/4 > keptPixels; img = halve(img) {
+		p.levels = append(p.levels, nil)
+	}
+	p.levels = append(p.levels, img)
 }
 
 // RGBA returns the upright, premultiplied pixels, which must not be changed.
 // They are transparent if Err is not nil.
-func (p *Picture) RGBA() *image.RGBA {
-	img, _ := p.pixels()
-	return img
-}
+func (p *Picture) RGBA() *image.RGBA { return p.Halved(0) }
 
 // Err decodes the pixels and reports damage past the header.
 func (p *Picture) Err() error {
-	_, err := p.pixels()
-	return err
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.load()
+	return p.err
 }
 
 // Opaque reports whether no pixel lets anything through.
-func (p *Picture) Opaque() bool { return p.opaque() }
+func (p *Picture) Opaque() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.load()
+	return p.opaque
+}
 
 // Halved returns the pixels with both sides halved n times, for drawing the
 // picture much smaller than it is.
 func (p *Picture) Halved(n int) *image.RGBA {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.halves == nil {
-		p.halves = []*image.RGBA{p.RGBA()}
+	for p.load(); len(p.levels) <= n; {
+		p.levels = append(p.levels, halve(p.levels[len(p.levels)-1]))
 	}
-	for len(p.halves) <= n {
-		p.halves = append(p.halves, halve(p.halves[len(p.halves)-1]))
+	if p.levels[n] == nil {
+		p.levels[n] = p.full()
+		for range n {
+			p.levels[n] = halve(p.levels[n])
+		}
 	}
-	return p.halves[n]
+	return p.levels[n]
 }
 
 // Words shares the pixels of an image that has no gaps between its rows. Each

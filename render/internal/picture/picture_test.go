@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -114,4 +115,22 @@ func FuzzDecode(f *testing.F) {
 			t.Errorf("a picture of %dx%d has pixels of %v", p.Width, p.Height, p.RGBA().Rect)
 		}
 	})
+}
+
+func TestALargePictureIsDecodedAgainWhenItsDetailIsNeeded(t *testing.T) {
+	source := image.NewGray(image.Rect(0, 0, 2400, 2000))
+	source.Pix[1] = 200
+	var data bytes.Buffer
+	if err := png.Encode(&data, source); err != nil {
+		t.Fatal(err)
+	}
+	p, err := picture.Decode(data.Bytes())
+	if err != nil {
+		t.Fatal(err)
+	}
+	small := p.Halved(1)
+	runtime.GC()
+	if full := p.RGBA(); small.Rect.Dx() != 1200 || small.Pix[0] != 50 || full.Rect.Dx() != 2400 || full.Pix[4] != 200 || !p.Opaque() {
+		t.Errorf("half is %v and starts %v; whole is %v and starts %v", small.Rect, small.Pix[:8], full.Rect, full.Pix[:8])
+	}
 }

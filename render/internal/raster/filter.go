@@ -6,21 +6,9 @@ import (
 	"autoclaw/render/internal/display"
 )
 
-// maxReach limits how far, in pixels, a filter looks outside what is visible.
-const maxReach = 2048
-
 // filterReach returns how far filters can move colour, in pixels.
 func filterReach(filters []display.Filter, m display.Matrix) int {
-	var reach float32
-	for _, f := range filters {
-		switch f := f.(type) {
-		case display.Blur:
-			reach += 3 * f.Sigma
-		case display.DropShadow:
-			reach += 3*f.Sigma + f.Offset.Len()
-		}
-	}
-	return min(max(ceil(reach*max(axisScales(m))), 0), maxReach)
+	return min(max(ceil(display.FilterReach(filters)*max(axisScales(m))), 0), display.MaxFilterReach)
 }
 
 // filter changes a layer in place. Outside it lies nothing, or its mirror image.

@@ -21,6 +21,10 @@ func (r *renderer) group(t target, g *display.Group) {
 	if t.clip.bounds.Empty() || t.m == (display.Matrix{}) {
 		return
 	}
+	if g.Perspective != nil {
+		r.perspective(t, g)
+		return
+	}
 	apart := *g
 	apart.Backdrop = nil
 	if !apart.Layered() {

@@ -56,6 +56,10 @@ func Release(img *image.RGBA) { surfaceOf(img).release() }
 
 // drawInto replaces an area of dst.
 func drawInto(ctx context.Context, dst *surface, area image.Rectangle, items []display.Item, m display.Matrix) error {
+	whole := rectOf(dst.rect)
+	if err := display.NewBudget(whole.W, whole.H).Spend(items, m, rectOf(area)); err != nil {
+		return err
+	}
 	r, ok := renderers.Get().(*renderer)
 	if !ok {
 		r = &renderer{}

@@ -226,7 +226,7 @@ func TestWildNumbersGiveAnImageOrAnError(t *testing.T) {
 	for seed := range uint64(200) {
 		m := maker{rand.New(rand.NewPCG(seed, 1)), true}
 		img, err := raster.Draw(t.Context(), &display.List{Width: 200, Height: 200, Items: m.items(2, 6)}, 1)
-		if err == nil && img.Rect != image.Rect(0, 0, 200, 200) || err != nil && !errors.Is(err, raster.ErrTooManyLayers) {
+		if err == nil && img.Rect != image.Rect(0, 0, 200, 200) || err != nil && !errors.Is(err, raster.ErrTooManyLayers) && !errors.Is(err, display.ErrTooSlow) {
 			t.Errorf("seed %d: %v", seed, err)
 		}
 	}

@@ -89,6 +89,7 @@ func differences(areas []display.Rect, a, b []display.Item) []display.Rect {
 		}
 		for _, area := range differences(nil, g.Items, h.Items) {
 			inner := display.Group{Items: []display.Item{&display.Fill{Shape: area}}, Transform: g.Transform, Clip: g.Clip, Filters: g.Filters}
+			inner.Perspective = g.Perspective
 			areas = append(areas, inner.Bounds())
 		}
 	}
@@ -103,6 +104,9 @@ func backdrops(items []display.Item) display.Rect {
 			inner := backdrops(g.Items)
 			if g.Backdrop != nil {
 				inner = inner.Union(g.Backdrop.Shape.Rect)
+			}
+			if g.Perspective != nil {
+				inner = g.Perspective.ApplyRect(inner)
 			}
 			area = area.Union(g.Transform.ApplyRect(inner))
 		}
@@ -137,7 +141,8 @@ func sameEffects(a, b *display.Group) bool {
 	sameMask := a.Mask == b.Mask || a.Mask != nil && b.Mask != nil &&
 		a.Mask.Luminance == b.Mask.Luminance && slices.EqualFunc(a.Mask.Items, b.Mask.Items, sameItem)
 	return sameMask && a.Transform == b.Transform && a.Fade == b.Fade && a.Blend == b.Blend && a.Isolate == b.Isolate &&
-		sameShape(a.Clip, b.Clip) && slices.Equal(a.Filters, b.Filters) && reflect.DeepEqual(a.Backdrop, b.Backdrop)
+		sameShape(a.Clip, b.Clip) && slices.Equal(a.Filters, b.Filters) && reflect.DeepEqual(a.Backdrop, b.Backdrop) &&
+		reflect.DeepEqual(a.Perspective, b.Perspective)
 }
 
 func sameShape(a, b display.Shape) bool { return a == b || reflect.DeepEqual(a, b) }

@@ -116,7 +116,7 @@ func (in result) over(below result) result {
 	return result{slices.Concat(below.items, in.items), in.copies + below.copies}
 }
 
-// filter builds the primitives that make shadows and glows out of groups.
+// filter builds the primitives that make shadows, glows and grain out of groups.
 // With any other primitive, the content is drawn unfiltered.
 func (r *reader) filter(filter *css.Node, d drawing) []display.Item {
 	area := r.region(filter, "filterUnits", d.box, margin())
@@ -171,6 +171,10 @@ func (r *reader) primitive(n *css.Node, input func(*css.Node, string) result, ar
 	case strings.EqualFold(n.Tag, "feDropShadow"): // the HTML parser does not restore its case
 		offset := display.Point{X: number("dx", 2), Y: number("dy", 2)}
 		return in.filtered(display.DropShadow{Offset: offset, Sigma: max(number("stdDeviation", 2), 0), Color: display.Color(n.Style.FloodColor)}), true
+	case n.Tag == "feTurbulence":
+		return result{[]display.Item{&display.Fill{Shape: area, Paint: turbulence(n)}}, 1}, r.spend(maxElements / 100)
+	case n.Tag == "feBlend" && blendNamed(n.Attr("mode")) != display.Normal:
+		return in.through(display.Group{Blend: blendNamed(n.Attr("mode"))}).over(input(n, "in2")).through(display.Group{Isolate: true}), true
 	case n.Tag == "feFlood":
 		return result{[]display.Item{&display.Fill{Shape: area, Paint: display.Color(n.Style.FloodColor)}}, 1}, true
 	case n.Tag == "feColorMatrix" && n.Attr("type") == "saturate":
@@ -184,7 +188,7 @@ func (r *reader) primitive(n *css.Node, input func(*css.Node, string) result, ar
 		mask := input(n, "in2")
 		in.copies += mask.copies
 		return in.through(display.Group{Mask: &display.Mask{Items: mask.items}}), true
-	case n.Tag == "feComposite" && (operator == "" || operator == "over"), n.Tag == "feBlend" && (n.Attr("mode") == "" || n.Attr("mode") == "normal"):
+	case n.Tag == "feComposite" && (operator == "" || operator == "over"), n.Tag == "feBlend":
 		return in.over(input(n, "in2")), true
 	case n.Tag == "feMerge":
 		var merged result
@@ -196,6 +200,15 @@ func (r *reader) primitive(n *css.Node, input func(*css.Node, string) result, ar
 		return merged, true
 	}
 	return in, false
+}
+
+func blendNamed(name string) display.Blend {
+	for mode := range display.PlusLighter {
+		if mode.String() == name {
+			return mode
+		}
+	}
+	return display.Normal
 }
 
 // linearTransfer returns an <feComponentTransfer> as a matrix, if all its functions are linear.

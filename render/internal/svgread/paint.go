@@ -15,6 +15,13 @@ func faded(c css.Color, opacity float32) display.Color {
 
 // paint resolves a fill or a stroke for something with the given box. It returns nil for none.
 func (r *reader) paint(s *css.Style, p css.SVGPaint, opacity float32, box display.Rect) display.Paint {
+	switch {
+	case r.marked == nil:
+	case p.ContextFill:
+		s, p = r.marked, r.marked.SVG.Fill
+	case p.ContextStroke:
+		s, p = r.marked, r.marked.SVG.Stroke
+	}
 	if p.Ref != "" {
 		switch server := r.inherit(r.find(p.Ref)); server.Tag {
 		case "linearGradient", "radialGradient":

@@ -75,7 +75,10 @@ func (r *reader) shape(n *css.Node) drawing {
 		slices.Reverse(d.items)
 	}
 	if n.Tag != "rect" && n.Tag != "circle" && n.Tag != "ellipse" {
+		outer := r.marked
+		r.marked = n.Style
 		d.items = append(d.items, r.markers(style, o)...)
+		r.marked = outer
 	}
 	r.children(n) // only to warn of animation
 	return d

@@ -45,6 +45,7 @@ type reader struct {
 	ids    map[string]*css.Node
 	active []*css.Node // the definitions being drawn, which must not use themselves
 	drawn  int
+	marked *css.Style // of the shape whose markers are being drawn
 
 	size     display.Point  // of the nearest viewport, for percentages
 	toCanvas display.Matrix // from the current coordinates to those outside the root
@@ -125,9 +126,11 @@ func (r *reader) element(n *css.Node) drawing {
 func (r *reader) transformOf(n *css.Node, box display.Rect) (display.Matrix, bool) {
 	s := n.Style
 	if len(s.Transforms) > 0 {
-		v := s.Matrix(box.W, box.H)
-		m := display.Matrix{A: v[0], B: v[1], C: v[2], D: v[3], E: v[4], F: v[5]}
-		return about(m, box.X, box.Y), v[0]*v[3] != v[1]*v[2]
+		m, flat := display.Projection(s.Projection(box.W, box.H, css.Eye{})).Affine()
+		if !flat {
+			r.Warnings.Add("perspective is not supported inside SVG, so <%s> is drawn flat", n.Tag)
+		}
+		return about(m, box.X, box.Y), m.A*m.D != m.B*m.C
 	}
 	list := n.Attr("transform")
 	if list == "" {

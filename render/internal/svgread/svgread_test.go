@@ -56,7 +56,7 @@ func TestWarnsOfWhatIsNotDrawn(t *testing.T) {
 		`<circle r="5"><animate attributeName="r"/></circle>`:                                "@keyframes",
 		`<circle r="5" fill="url(#gone)"/>`:                                                  "#gone",
 		`<circle r="calc(1px + 2%)"/>`:                                                       "not a plain length",
-		`<filter id="f"><feTurbulence/></filter><circle r="5" filter="url(#f)"/>`:            "feTurbulence",
+		`<filter id="f"><feMorphology/></filter><circle r="5" filter="url(#f)"/>`:            "feMorphology",
 		`<linearGradient id="g"><stop/></linearGradient><path d="M0 5h9" stroke="url(#g)"/>`: "userSpaceOnUse",
 		bomb + `<path d="M0 0h9h9" marker-mid="url(#m12)"/>`:                                 "cut short",
 	} {

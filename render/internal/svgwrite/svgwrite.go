@@ -2,7 +2,7 @@
 //
 // Text becomes outlines, so the file needs no font and looks the same
 // everywhere; each run keeps its words in an aria-label. Only pictures,
-// bitmap emoji and backdrop filters are pixels.
+// bitmap emoji, backdrop filters and perspective are pixels.
 package svgwrite
 
 import (
@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"html"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,12 +21,15 @@ import (
 
 // Write returns the SVG for a list, with a natural size of scale pixels to a CSS pixel.
 func Write(ctx context.Context, list *display.List, scale float32) ([]byte, error) {
-	items, err := flatten.Backdrops(ctx, list)
+	items, err := flatten.Items(ctx, display.NewBudget(list.Width, list.Height), list)
 	if err != nil {
 		return nil, err
 	}
 	w := writer{out: new(bytes.Buffer), ids: map[any]string{}}
-	w.items(hoistBlends(items))
+	w.items(slices.DeleteFunc(hoistBlends(items), func(item display.Item) bool { // what lies off the canvas
+		bounds := item.Bounds()
+		return !bounds.Empty() && bounds.Intersect(display.Rect{W: list.Width, H: list.Height}).Empty()
+	}))
 	var file bytes.Buffer
 	fmt.Fprintf(&file, `<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" width="%s" height="%s" viewBox="0 0 %s">`,
 		numbers(list.Width*scale), numbers(list.Height*scale), numbers(list.Width, list.Height))

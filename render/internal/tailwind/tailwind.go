@@ -189,7 +189,7 @@ func Compare(a, b string) int {
 // Resembles reports whether a class that is no utility was probably meant as one.
 func Resembles(class string) bool {
 	root, _, dashed := strings.Cut(strings.TrimPrefix(class, "-"), "-")
-	return strings.ContainsAny(class, ":[/@") || root == "prose" || root == "perspective" || dashed && utilities().forms[root] != nil
+	return strings.ContainsAny(class, ":[/@") || root == "prose" || dashed && utilities().forms[root] != nil
 }
 
 // Remedy returns what to add to the warning about an unknown utility, or "".
