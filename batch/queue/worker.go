@@ -46,7 +46,8 @@ type Worker struct {
 	suspect chan struct{}
 	// stream is that of the last task's batch, which is likely to be the next one's.
 	stream atomic.Pointer[jetstream.Stream]
-	// lastEnded is when a task last ended, or the work began.
+	// busy counts the deliveries in hand, and lastEnded is when one last ended.
+	busy      atomic.Int64
 	lastEnded atomic.Pointer[time.Time]
 }
 
@@ -71,7 +72,9 @@ func (w *Worker) Work(ctx context.Context) error {
 	}
 	defer func() { _ = presence.Unsubscribe() }()
 	emit(ctx, "", agent.Notice{Message: fmt.Sprintf("worker %s takes tasks from %s, %d at once", w.id, w.Queue.address, max(w.Concurrency, 1))})
-	w.pull(ctx, consumer)
+	if w.pull(ctx, consumer); w.Queue.conn.IsClosed() {
+		return fmt.Errorf("the queue at %s closed the connection: %w", w.Queue.address, cmp.Or(w.Queue.conn.LastError(), nats.ErrConnectionClosed))
+	}
 	return nil
 }
 
@@ -118,45 +121,59 @@ func (w *Worker) pull(ctx context.Context, consumer jetstream.Consumer) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer close(closed)
-	for connected := true; ctx.Err() == nil; {
+	checked, reconnects := time.Now(), w.Queue.conn.Stats().Reconnects
+	for !w.idle() && !w.Queue.conn.IsClosed() {
 		select {
 		case places <- struct{}{}:
 			<-places
 		case <-ctx.Done():
+		}
+		if !w.awaitServer(ctx) {
 			return
 		}
 		pulled, err := consumer.Fetch(cap(places)-len(places), jetstream.FetchMaxWait(pullWait))
-		got := false
 		if err == nil {
 			for msg := range pulled.Messages() {
-				got = true
 				places <- struct{}{}
+				w.busy.Add(1)
 				running.Go(func() {
 					if handBack := w.take(ctx, msg); handBack {
 						<-closed
 						_ = msg.Nak() // Otherwise the lease runs out.
 					}
 					w.lastEnded.Store(new(time.Now()))
+					w.busy.Add(-1)
 					<-places
 				})
 			}
 			err = pulled.Error()
 		}
-		if !got && len(places) == 0 && w.IdleExit > 0 && time.Since(*w.lastEnded.Load()) >= w.IdleExit {
-			return
-		}
-		if was := connected; was != w.Queue.conn.IsConnected() {
-			if connected = !was; was {
-				emit(ctx, "", agent.Notice{Message: "the queue at " + w.Queue.address + " does not answer; waiting for it"})
-			}
-		}
-		// A server that comes back without its data needs the consumer again.
-		if err != nil && pause(ctx, retryPause) {
+		// A server that has lost the consumer may just leave requests unanswered.
+		now := w.Queue.conn.Stats().Reconnects
+		if err != nil && pause(ctx, retryPause) || now != reconnects || time.Since(checked) > time.Minute {
 			if again, err := w.join(ctx); err == nil {
-				consumer = again
+				consumer, checked, reconnects = again, time.Now(), now
 			}
 		}
 	}
+}
+
+// idle reports whether IdleExit has passed. A worker first asks for a task at least once.
+func (w *Worker) idle() bool {
+	return w.IdleExit > 0 && w.busy.Load() == 0 && time.Since(*w.lastEnded.Load()) >= max(w.IdleExit, pullWait)
+}
+
+// awaitServer reports whether the worker is connected and is to go on.
+func (w *Worker) awaitServer(ctx context.Context) bool {
+	if conn := w.Queue.conn; conn.IsReconnecting() {
+		emit(ctx, "", agent.Notice{Message: "the queue at " + w.Queue.address + " does not answer; waiting for it"})
+		for conn.IsReconnecting() {
+			if !pause(ctx, retryPause) || w.idle() {
+				return false
+			}
+		}
+	}
+	return ctx.Err() == nil
 }
 
 // obey answers for the tasks that this worker runs.
