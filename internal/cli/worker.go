@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"autoclaw/agent"
@@ -41,7 +43,7 @@ func runWorker(c *command.Context) error {
 	adjust := func(options *app.Options) {
 		options.Concurrency, options.RPM = worker.Concurrency, int(c.Uint("rpm"))
 		options.Secrets, options.Hidden = server.Secrets(), keyFiles
-		options.SecretVars = []string{"NATS_PASSWORD", "NATS_TOKEN"}
+		options.SecretVars = append(holdersOf(server.URL, server.String()), "NATS_PASSWORD", "NATS_TOKEN")
 	}
 	return withApp(c, adjust, func(a *app.App) (err error) {
 		// A worker that can run nothing must not take tasks only to fail them.
@@ -61,6 +63,16 @@ func runWorker(c *command.Context) error {
 		}
 		return worker.Work(agent.WithEvents(c.Context, consoleOf(c).showWork))
 	})
+}
+
+// holdersOf names the variables that have an address, if it has credentials.
+func holdersOf(address, bare string) (names []string) {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); address != bare && strings.Contains(value, address) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func workerFlags(c *command.Context) (worker *queue.Worker, err error) {
