@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -202,10 +203,14 @@ func (s *Server) socket(w http.ResponseWriter, r *http.Request, each func(*webso
 // object is JSON. The fakes share no type with the libraries that they test.
 type object = map[string]any
 
+// answer writes a whole response at once, so that a Drop cannot part it from its effect.
 func answer(w http.ResponseWriter, status int, body any) {
+	text, _ := json.Marshal(body)
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body)
+	_, _ = w.Write(text)
+	_ = http.NewResponseController(w).Flush()
 }
 
 // attachment returns the file in a form's field, if there is one.
