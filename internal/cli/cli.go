@@ -90,11 +90,20 @@ func execute(ctx context.Context, con *console, args []string) error {
 	case c.Bool("help"), c.Command.Action == nil:
 		con.stdout.println(program.Help(c))
 		return nil
-	case name != "chat":
-		// One task stays small. With many, the collector must know of a container's limit, if there is one.
-		_, _ = memlimit.Set()
 	}
+	tuneCollector(name == "chat")
 	return c.Command.Action(c)
+}
+
+// tuneCollector lets a usual one-shot end before its first collection, which
+// would cost more memory than it frees. Other commands can grow large, so for
+// them the collector must know of a container's limit, if there is one.
+func tuneCollector(oneShot bool) {
+	if !oneShot {
+		_, _ = memlimit.Set()
+	} else if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200)
+	}
 }
 
 // exitCode is the error of a command that has already said all that there is to say.
