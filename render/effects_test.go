@@ -10,8 +10,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
+	"unsafe"
+	"weak"
 
 	"autoclaw/internal/testenv"
 	"autoclaw/render"
@@ -143,9 +146,34 @@ func TestACoverAndNamedPagesHaveTheirOwnPaper(t *testing.T) {
 			t.Errorf("got %s", info)
 		}
 	}
-	flowing := must(render.New().Render(t.Context(), render.Options{HTML: `<style>@page :first{margin-top:5cm}</style>` + strings.Repeat("<p>a", 50), Format: render.PDF}))
-	if !strings.Contains(fmt.Sprint(flowing.Warnings), ":first") {
-		t.Errorf("warnings %q", flowing.Warnings)
+}
+
+func TestTheOutlineHasOnlyTheHeadingsThatAReaderMeetsOnce(t *testing.T) {
+	result := must(render.New().Render(t.Context(), render.Options{
+		HTML:   `<h1>Kept</h1><h2 style="visibility:hidden">Not</h2><div style="position:fixed"><h2>Not</h2></div><a href="#">Top</a>`,
+		Format: render.PDF, Page: render.Page{Outline: true, Header: "<h1>Not</h1>"},
+	}))
+	objects := poppler(t, "qpdf", result, "--json")
+	if strings.Contains(objects, `"title": "Not"`) || !strings.Contains(objects, `"title": "Kept"`) || !strings.Contains(objects, `"/Link"`) {
+		t.Errorf("got %s", objects)
+	}
+}
+
+func TestLostTextIsReported(t *testing.T) {
+	for html, lost := range map[string]bool{
+		`<svg width=100 height=20><g transform="translate(80)"><text y=15>Revenue</text></g></svg>`: true,
+		`<svg width=100 height=20><text y=15>Revenue</text></svg>`:                                  false,
+		`<div style="height:100vh;overflow:hidden"><p style="margin-top:2000px">Revenue</div>`:      true,
+	} {
+		for _, format := range []render.Format{render.PNG, render.PDF} {
+			if warnings := must(render.New().Render(t.Context(), render.Options{HTML: html, Format: format})).Warnings; strings.Contains(fmt.Sprint(warnings), "Revenue") != lost {
+				t.Errorf("%s as %s: warnings %q", html, format, warnings)
+			}
+		}
+	}
+	long := `<div style="overflow:hidden">` + strings.Repeat("<p>a", 99) + `<div style="rotate:0deg">` + strings.Repeat("<p>a", 99)
+	if warnings := must(render.New().Render(t.Context(), render.Options{HTML: long, Format: render.PDF})).Warnings; warnings != nil {
+		t.Errorf("text that goes on to another page: warnings %q", warnings)
 	}
 }
 
@@ -154,4 +182,17 @@ func TestThePageBackgroundFillsTheMargins(t *testing.T) {
 	if r, _, _, _ := img.At(5, 5).RGBA(); r != 0 {
 		t.Errorf("the margin's red is %d", r)
 	}
+}
+
+func TestAKeptResultDoesNotKeepItsTemplate(t *testing.T) {
+	html := []byte("<p>" + strings.Repeat(" ", 1000))
+	template := weak.Make(&html[0])
+	result := must(render.New().Render(t.Context(), render.Options{HTML: unsafe.String(&html[0], len(html)), Width: 9, Height: 9}))
+	for i := 0; i < 100 && template.Value() != nil; i++ { // the rendering goroutine may still be ending
+		runtime.GC()
+	}
+	if template.Value() != nil {
+		t.Error("the template is still in memory")
+	}
+	runtime.KeepAlive(result)
 }

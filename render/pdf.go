@@ -51,7 +51,7 @@ func (p *pipeline) pdf(ctx context.Context) error {
 	file := pdf.New(pdf.Options{Title: printer.title, Lang: leaves[0].content.Style.Lang, Outline: p.Page.Outline})
 	for i, l := range leaves {
 		area := areaOf(l.Page)
-		content := p.paintAt(l.content, area, l.shrink)
+		content := p.paintAt(l.content, area, l.shrink, false)
 		content.Clip = display.Rect{X: -area.X * l.shrink, W: l.Width * l.shrink, H: area.H * l.shrink}
 		if err := errors.Join(ctx.Err(), file.AddPage(ctx, l.draw(content, i+1, len(leaves)))); err != nil {
 			return err
@@ -76,104 +76,70 @@ func (p *printer) sheet(name string, first bool) (*sheet, error) {
 	return p.newSheet(page, p.title, page.Margin != p.base.Margin)
 }
 
-func (p *printer) leaves() ([]leaf, error) {
-	if !p.doc.HasPageRule(func(selector string) bool { return selector != "" }) {
-		s, err := p.sheet("", false)
+func (p *printer) leaves() (leaves []leaf, err error) {
+	names := []css.Section{{}}
+	if p.doc.NamesPages() {
+		names = css.Sections(p.doc.Tree(css.Still))
+	}
+	if len(names) > maxSections {
+		return nil, fmt.Errorf("the page property changes %d times; the limit is %d", len(names)-1, maxSections)
+	}
+	trees := map[display.Rect][]css.Section{} // viewport units depend on a section's first page
+	for i, section := range names {
+		rest, err := p.sheet(section.Page, false)
+		first := rest
+		if err == nil && i == 0 && p.doc.HasPageRule(":first") {
+			first, err = p.sheet(section.Page, true)
+		}
 		if err != nil {
 			return nil, err
 		}
-		return p.paginate(nil, p.tree(s), s)
-	}
-	// Pages are laid out alike, so a first one that differs must be a section.
-	cover := areaOf(p.doc.Page(p.base, ":first")) != areaOf(p.base)
-	sections := css.Sections(p.doc.Tree(css.Still), cover)
-	if len(sections) > maxSections {
-		return nil, fmt.Errorf("the page property changes %d times; the limit is %d", len(sections)-1, maxSections)
-	}
-	var leaves []leaf
-	trees := map[display.Rect][]css.Section{} // viewport units depend on the page
-	for i, section := range sections {
-		paginate := func(s *sheet) ([]leaf, error) {
-			area := areaOf(s.Page)
-			if trees[area] == nil {
-				trees[area] = css.Sections(p.tree(s), cover)
+		area := areaOf(first.Page)
+		if trees[area] == nil {
+			p.doc.Resize(viewport(area, 1))
+			if trees[area] = []css.Section{{Root: p.doc.Tree(css.Still)}}; len(names) > 1 {
+				trees[area] = css.Sections(trees[area][0].Root)
 			}
-			return p.paginate(leaves, trees[area][i].Root, s)
 		}
-		s, err := p.sheet(section.Page, false)
-		if err == nil && i == 0 {
-			leaves, err = p.opening(section.Page, s, paginate)
-		} else if err == nil {
-			leaves, err = paginate(s)
+		// A media query can change the sections with the page's size.
+		if len(trees[area]) != len(names) {
+			return nil, errors.New("the page property must not depend on the size of the page")
 		}
+		pages, shrink, err := p.paginate(trees[area][i].Root, area, areaOf(rest.Page))
 		if err != nil {
 			return nil, err
+		}
+		for _, page := range pages {
+			leaves, first = append(leaves, leaf{first, page, shrink}), rest
+		}
+		if len(leaves) > maxPages {
+			return nil, fmt.Errorf("the document needs more than %d pages, which is the limit", maxPages)
 		}
 	}
 	return leaves, nil
 }
 
-// opening paginates the first section, whose first page follows @page :first.
-func (p *printer) opening(name string, rest *sheet, paginate func(*sheet) ([]leaf, error)) ([]leaf, error) {
-	first, err := p.sheet(name, true)
-	if err != nil {
-		return nil, err
+// paginate lays a tree out in pages. As a browser does, it shrinks one that is
+// too wide for them, and returns the factor.
+func (p *printer) paginate(root *css.Node, first, rest display.Rect) (pages []*layout.Box, shrink float32, err error) {
+	at := func(shrink float32) ([]*layout.Box, error) {
+		options := layout.Options{Fonts: p.fonts, Warnings: &p.warnings}
+		options.Width, options.Height = viewport(rest, shrink)
+		options.FirstWidth, options.FirstHeight = viewport(first, shrink)
+		return layout.Paginate(root, options)
 	}
-	if areaOf(first.Page) != areaOf(rest.Page) {
-		if leaves, err := paginate(first); err != nil || len(leaves) == 1 {
-			return leaves, err
-		}
-		if areaOf(p.doc.Page(p.base, ":first")) != areaOf(p.base) {
-			p.warnings.Add("the size and margins in `@page :first` were ignored: they need a cover that fits one page and ends with break-after: page")
-		}
-	}
-	leaves, err := paginate(rest)
-	if err == nil {
-		page := *rest
-		if page.Background = first.Background; first.Width == rest.Width {
-			page.bands = first.bands
-		}
-		leaves[0].sheet = &page
-	}
-	return leaves, err
-}
-
-// tree styles the document for a kind of page.
-func (p *printer) tree(s *sheet) *css.Node {
-	p.doc.Resize(viewport(areaOf(s.Page), 1))
-	return p.doc.Tree(css.Still)
-}
-
-// paginate appends the pages of a tree to leaves.
-func (p *printer) paginate(leaves []leaf, root *css.Node, s *sheet) ([]leaf, error) {
-	pages, shrink, err := p.fit(root, areaOf(s.Page))
+	pages, err = at(1)
+	shrink, area := 1, first
 	for _, page := range pages {
-		leaves = append(leaves, leaf{s, page, shrink})
+		width, _ := viewport(area, 1)
+		if needed := extent(page, width); needed >= width+1 {
+			shrink = max(shrink, min(needed/area.W, maxShrink))
+		}
+		area = rest
 	}
-	if err == nil && len(leaves) > maxPages {
-		err = fmt.Errorf("the document needs more than %d pages, which is the limit", maxPages)
+	if shrink > 1 {
+		pages, err = at(shrink)
 	}
-	return leaves, err
-}
-
-// fit lays a tree out in pages. As a browser does, it shrinks one that is too
-// wide for the area, and returns the factor.
-func (p *printer) fit(root *css.Node, area display.Rect) (pages []*layout.Box, shrink float32, err error) {
-	width, height := viewport(area, 1)
-	options := layout.Options{Width: width, Height: height, Fonts: p.fonts, Warnings: &p.warnings}
-	if pages, err = layout.Paginate(root, options); err != nil {
-		return nil, 0, err
-	}
-	needed := width
-	for _, page := range pages {
-		needed = max(needed, extent(page, width))
-	}
-	if needed < width+1 {
-		return pages, 1, nil
-	}
-	shrink = min(needed/area.W, maxShrink)
-	options.Width, options.Height = viewport(area, shrink)
-	pages, err = layout.Paginate(root, options)
 	return pages, shrink, err
 }
 
@@ -225,8 +191,8 @@ func areaOf(page css.Page) display.Rect {
 	return display.Rect{W: page.Width, H: page.Height}.Inset(m[css.Top], m[css.Right], m[css.Bottom], m[css.Left])
 }
 
-func (p *pipeline) paintAt(root *layout.Box, area display.Rect, shrink float32) *display.Group {
+func (p *pipeline) paintAt(root *layout.Box, area display.Rect, shrink float32, repeated bool) *display.Group {
 	width, height := viewport(area, shrink)
-	list := paint.Page(root, paint.Options{Width: width, Height: height, Fonts: p.fonts, Warnings: &p.warnings})
+	list := paint.Page(root, paint.Options{Width: width, Height: height, Fonts: p.fonts, Warnings: &p.warnings, Repeated: repeated})
 	return &display.Group{Items: list.Items, Transform: display.Translate(area.X, area.Y).Mul(display.Scale(1/shrink, 1/shrink))}
 }

@@ -72,8 +72,9 @@ func (r *Renderer) Render(ctx context.Context, options Options) (*Result, error)
 			return nil, err
 		}
 	}
-	p.result.Warnings = append(p.warnings.Messages(), p.fonts.Warnings()...)
-	return &p.result, nil
+	result := p.result // a copy, so that keeping it does not keep the pipeline
+	result.Warnings = append(p.warnings.Messages(), p.fonts.Warnings()...)
+	return &result, nil
 }
 
 // pipeline is one render: style, layout, paint, and then a back end.

@@ -61,10 +61,10 @@ func (s *sheet) draw(content display.Item, number, total int) *display.List {
 	for _, b := range s.bands {
 		area := b.area
 		if area.Y = (s.Margin[b.side] - area.H) / 2; b.side == css.Top {
-			list.Items = append(list.Items, b.paintAt(b.layout(number, total), area, 1))
+			list.Items = append(list.Items, b.paintAt(b.layout(number, total), area, 1, true))
 		} else {
 			area.Y += s.Height - s.Margin[b.side]
-			footer = append(footer, b.paintAt(b.layout(number, total), area, 1))
+			footer = append(footer, b.paintAt(b.layout(number, total), area, 1, true))
 		}
 	}
 	list.Items = append(append(list.Items, content), footer...)
@@ -99,6 +99,8 @@ func (b *band) fill(n *css.Node, number, total int) {
 		text = strconv.Itoa(total)
 	case slices.Contains(classes, "title") && len(n.Children) == 0:
 		text = b.title
+	case len(n.Children) == 0 && (slices.Contains(classes, "date") || slices.Contains(classes, "url")):
+		b.warnings.Add("a header or footer fills in only pageNumber, totalPages and title; write the date or address itself")
 	}
 	if text != "" {
 		n.Children = []*css.Node{{Text: text, Style: n.Style, Parent: n}}

@@ -186,6 +186,7 @@ func TestWhatIsIgnoredIsReported(t *testing.T) {
 		`<img src=loop.css>`:                              "not a PNG",
 		`<script>draw()</script>`:                         "scripts do not run",
 		`<svg><g id=a><use href=#a /><use href=#a /></g>`: "<use",
+		`<p class="flex p-4 text-xl">`:                    "classes such as p-4 do nothing",
 		`<p tw="bg-opacity-50">`:                          "writes it as bg-COLOR/50",
 		`<style>*{margin:0}</style><p tw=mt-4>`:           "overrides Tailwind's margin utilities",
 	} {

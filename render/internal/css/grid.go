@@ -39,7 +39,7 @@ func (c *computer) track(v value) (Track, bool) {
 }
 
 func (c *computer) trackList(values []value) (TrackList, bool) {
-	if isOnly(values, "none") || isOnly(values, "subgrid") {
+	if isOnly(values, "none") || len(values) > 0 && values[0].is("subgrid") {
 		return TrackList{Subgrid: values[0].is("subgrid")}, true
 	}
 	var list TrackList
@@ -50,22 +50,30 @@ func (c *computer) trackList(values []value) (TrackList, bool) {
 	return list, ok && len(list.Tracks) > 0
 }
 
-// nameLine gives names to the line after the last track so far.
-func (l *TrackList) nameLine(names []value) {
+// lineNames returns the names in v, if it is in brackets.
+func lineNames(v value) (names []string) {
 	const maxNames = 32
+	if v.isBlock("[") {
+		for _, name := range v.args[:min(len(v.args), maxNames)] {
+			names = append(names, name.text)
+		}
+	}
+	return names
+}
+
+// nameLine gives names to the line after the last track so far.
+func (l *TrackList) nameLine(names []string) {
 	for len(l.Names) <= len(l.Tracks) {
 		l.Names = append(l.Names, nil)
 	}
-	for _, name := range names[:min(len(names), maxNames)] {
-		l.Names[len(l.Tracks)] = append(l.Names[len(l.Tracks)], name.text)
-	}
+	l.Names[len(l.Tracks)] = append(l.Names[len(l.Tracks)], names...)
 }
 
 func (c *computer) addTracks(list *TrackList, values []value, repeating bool) bool {
 	for _, v := range values {
 		switch {
 		case v.isBlock("["):
-			list.nameLine(v.args)
+			list.nameLine(lineNames(v))
 		case v.isCall("repeat"):
 			if repeating || !c.addRepeat(list, v.args) {
 				return false
@@ -89,6 +97,7 @@ func (c *computer) addRepeat(list *TrackList, args []value) bool {
 	}
 	if fit, ok := flag("auto-fill auto-fit")(c, times); ok && list.RepeatLen == 0 {
 		list.RepeatAt, list.RepeatLen, list.AutoFit = start, len(list.Tracks)-start, fit
+		list.RepeatFirst, list.RepeatLast = lineNames(tracks[0]), lineNames(tracks[len(tracks)-1])
 		return true
 	}
 	n, ok := one((*computer).count)(c, times)

@@ -30,14 +30,14 @@ func Paper(name string) (width, height float32, ok bool) {
 	return millimetres[i][0] * 96 / 25.4, millimetres[i][1] * 96 / 25.4, true
 }
 
-// HasPageRule reports whether an @page rule has a selector that match accepts.
-func (d *Document) HasPageRule(match func(selector string) bool) bool {
-	for _, rule := range d.pageRules {
-		if match(strings.ToLower(format(rule.prelude))) {
-			return true
-		}
-	}
-	return false
+// HasPageRule reports whether an @page rule has the selector.
+func (d *Document) HasPageRule(selector string) bool {
+	return slices.ContainsFunc(d.pageRules, func(rule *item) bool { return strings.EqualFold(format(rule.prelude), selector) })
+}
+
+// NamesPages reports whether any @page rule is for a named page.
+func (d *Document) NamesPages() bool {
+	return slices.ContainsFunc(d.pageRules, func(rule *item) bool { return len(rule.prelude) == 1 })
 }
 
 // Page returns page as the @page rules with one selector change it: "", ":first" or a name.

@@ -8,10 +8,9 @@ type Section struct {
 	Page string // the name of its @page rule, or ""
 }
 
-// Sections cuts a document wherever the page property changes, and with cover
-// at the first forced break too. Fixed boxes are in every section.
-func Sections(root *Node, cover bool) []Section {
-	c := cutter{cover: cover, spans: map[*Node][2]int{}}
+// Sections cuts a document wherever the page property changes. Fixed boxes are in every section.
+func Sections(root *Node) []Section {
+	c := cutter{spans: map[*Node][2]int{}}
 	c.visit(root, "")
 	if len(c.names) <= 1 {
 		return []Section{{root, strings.Join(c.names, "")}}
@@ -24,10 +23,8 @@ func Sections(root *Node, cover bool) []Section {
 }
 
 type cutter struct {
-	cover  bool
-	broken bool             // a forced break follows the content so far
-	names  []string         // of the sections so far
-	spans  map[*Node][2]int // the first and last section of each node visited
+	names []string         // of the sections so far
+	spans map[*Node][2]int // the first and last section of each node visited
 }
 
 // visit returns the first section that has content of n, or -1.
@@ -41,7 +38,6 @@ func (c *cutter) visit(n *Node, name string) (first int) {
 		if s.Page != "" {
 			name = s.Page
 		}
-		c.broken = c.broken || s.BreakBefore == BreakPage && c.names != nil
 		if n.Image == nil && s.Display != DisplayTable {
 			for _, child := range n.Children {
 				if at := c.visit(child, name); first < 0 {
@@ -55,7 +51,6 @@ func (c *cutter) visit(n *Node, name string) (first int) {
 				delete(c.spans, child)
 			}
 		}
-		c.broken = c.broken || s.BreakAfter == BreakPage
 	default:
 		first = c.content(name)
 	}
@@ -79,10 +74,9 @@ func (c *cutter) adoptLeading(n *Node, first int) {
 
 // content returns the section of the next content, which may begin one.
 func (c *cutter) content(name string) int {
-	if n := len(c.names); n == 0 || c.names[n-1] != name || n == 1 && c.cover && c.broken {
+	if n := len(c.names); n == 0 || c.names[n-1] != name {
 		c.names = append(c.names, name)
 	}
-	c.broken = false
 	return len(c.names) - 1
 }
 

@@ -244,8 +244,10 @@ type TrackList struct {
 	// Tracks[RepeatAt:RepeatAt+RepeatLen] is one round of repeat(auto-fill) or
 	// repeat(auto-fit). RepeatLen is 0 if there is none.
 	RepeatAt, RepeatLen int
-	AutoFit             bool
-	Subgrid             bool
+	// The names inside that repeat(), before its first track and after its last. Names has them too.
+	RepeatFirst, RepeatLast []string
+	AutoFit                 bool
+	Subgrid                 bool
 }
 
 // GridArea is a named area, from its first line to its last, counted from 1.

@@ -135,6 +135,9 @@ type compiled struct {
 
 // addUtilities adds a rule for every utility that the document uses.
 func (d *Document) addUtilities() {
+	if !d.inClasses {
+		d.warnOfIdleUtilities(d.root, map[string]bool{})
+	}
 	if d.theme == nil {
 		return
 	}
@@ -232,6 +235,28 @@ func (x *ruleIndex) mentions(class string) bool { return x.byKey[ruleKey{testCla
 
 func (d *Document) warnOfUtility(name string) {
 	d.warn("the Tailwind utility %s is unknown or not supported%s", brief(name), tailwind.Remedy(name))
+}
+
+// warnOfIdleUtilities looks for a class attribute that was written for Tailwind,
+// which is not loaded, and reports whether it found one.
+func (d *Document) warnOfIdleUtilities(e *element, idle map[string]bool) bool {
+	var found []string
+	for _, name := range e.classes {
+		if len(e.classes) < 2 || !strings.Contains(name, "-") || d.rules.mentions(name) {
+			continue
+		}
+		if _, seen := idle[name]; !seen {
+			_, idle[name] = new(tailwind.Theme).Compile(name)
+		}
+		if idle[name] {
+			found = append(found, name)
+		}
+	}
+	if len(found) >= 2 {
+		d.warn("classes such as %s do nothing: put Tailwind utilities in a tw attribute, or add <style>@import \"tailwindcss\";</style>", brief(found[0]))
+		return true
+	}
+	return slices.ContainsFunc(e.children, func(child *element) bool { return d.warnOfIdleUtilities(child, idle) })
 }
 
 // warnOfReset explains why "* { margin: 0 }" takes the spacing out of a

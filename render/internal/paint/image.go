@@ -33,7 +33,7 @@ func (p *painter) drawing(img *css.Image, rect display.Rect) []display.Item {
 }
 
 // replaced appends the content of an <img> or an inline <svg>.
-func (p *painter) replaced(items []display.Item, b *layout.Box) []display.Item {
+func (p *painter) replaced(items []display.Item, b *layout.Box, within *clip) []display.Item {
 	s, img := b.Style, b.Node.Image
 	area, content := p.frameOf(b).area(css.BoxContent), b.ContentBox()
 	if area.Empty() {
@@ -41,10 +41,13 @@ func (p *painter) replaced(items []display.Item, b *layout.Box) []display.Item {
 	}
 	if img.SVG == b.Node {
 		content.X, content.Y = area.X, area.Y
+		drawing := p.drawing(img, content)
 		if s.OverflowX == css.OverflowVisible {
-			return append(items, p.drawing(img, content)...)
+			p.checkDrawing(drawing, within)
+			return append(items, drawing...)
 		}
-		return appendClipped(items, simplest(area), p.drawing(img, content)...)
+		p.checkDrawing(drawing, &clip{bounds: p.toCanvas.ApplyRect(area.Rect), meant: within != nil && within.meant})
+		return appendClipped(items, simplest(area), drawing...)
 	}
 	room := display.Point{X: content.W, Y: content.H}
 	size := room

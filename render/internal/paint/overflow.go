@@ -51,8 +51,27 @@ func (p *painter) checkVisible(t *display.Text, within *clip) {
 	if p.paged { // what is above or below a page is on another
 		canvas.Y, canvas.H = ink.Y, ink.H
 	}
-	if !p.outside.note(run.Text, ink, canvas) && within != nil && !(p.paged && ink.Intersect(p.canvas) != ink) {
+	if !p.outside.note(run.Text, ink, canvas) && within != nil {
 		p.clipped.note(run.Text, ink, within.bounds)
+	}
+}
+
+// checkDrawing notes the text of an SVG drawing that is cut off.
+func (p *painter) checkDrawing(items []display.Item, within *clip) {
+	for _, item := range items {
+		switch item := item.(type) {
+		case *display.Text:
+			if !item.Decorative {
+				p.checkVisible(item, within)
+			}
+		case *display.Group:
+			if item.Clip == nil && item.Mask == nil { // those cut on purpose
+				outer := p.toCanvas
+				p.toCanvas = outer.Mul(item.Transform)
+				p.checkDrawing(item.Items, within)
+				p.toCanvas = outer
+			}
+		}
 	}
 }
 
@@ -65,6 +84,6 @@ func (p *painter) warnOfLostText() {
 			p.Width, p.Height, l.side, l.distance, l.first, remedy)
 	}
 	if l := p.clipped; l.first != "" {
-		p.Warnings.Add("text is cut off at the %s of a box that hides its overflow, starting at %.40q: %s", l.side, l.first, remedy)
+		p.Warnings.Add("text is cut off at the %s of a box that hides its overflow, as <svg> does, starting at %.40q: %s", l.side, l.first, remedy)
 	}
 }

@@ -22,8 +22,10 @@ type Options struct {
 	Scale float32
 	// Background lies under the document's own; zero leaves it transparent.
 	Background display.Color
-	Fonts      *text.Set // for the text of SVG drawings
-	Warnings   *warn.List
+	// Repeated marks what is on every page, whose headings stay out of the outline.
+	Repeated bool
+	Fonts    *text.Set // for the text of SVG drawings
+	Warnings *warn.List
 }
 
 // Canvas paints a document as one image.
@@ -58,7 +60,7 @@ func document(root *layout.Box, opts Options, paged bool) *display.List {
 		list.Items = append(list.Items, &display.Fill{Shape: p.wholeCanvas(), Paint: opts.Background})
 	}
 	list.Items = p.background(list.Items, root, p.frameOf(root))
-	list.Items = p.stackingContext(list.Items, root, scope{})
+	list.Items = p.stackingContext(list.Items, root, scope{repeated: opts.Repeated})
 	p.warnOfLostText()
 	return list
 }
@@ -108,6 +110,7 @@ type scope struct {
 	// A positioned box escapes the clips between it and its containing block.
 	flow, absolute, fixed *clip
 	parent                *layout.Box // of the nearest element
+	repeated              bool        // the box is on every page
 	item                  bool        // the box is a flex or grid item
 }
 
@@ -122,6 +125,7 @@ func (p *painter) visit(out *phases, b *layout.Box, in scope) {
 			in.flow = in.absolute
 		case css.PositionFixed:
 			in.flow = in.fixed
+			in.repeated = true
 		}
 		var l layer
 		if ordered {
@@ -250,10 +254,10 @@ func (p *painter) content(out *phases, b *layout.Box, in scope) {
 	}
 	s := b.Style
 	if p.paged {
-		out[inlinePhase] = p.marks(out[inlinePhase], b)
+		out[inlinePhase] = p.marks(out[inlinePhase], b, in.repeated)
 	}
 	if b.Node.Image != nil && !s.Hidden {
-		out[inlinePhase] = p.replaced(out[inlinePhase], b)
+		out[inlinePhase] = p.replaced(out[inlinePhase], b, in.flow)
 	}
 	hides := p.overflowClip(b, in)
 	if hides != nil {
@@ -314,6 +318,12 @@ func (p *painter) overflowClip(b *layout.Box, in scope) *clip {
 		area = display.RRect{Rect: area.Rect.Inset(-far, 0, -far, 0)}
 	}
 	c := &clip{shape: simplest(area), outer: in.flow, stack: in.stack, bounds: p.toCanvas.ApplyRect(area.Rect)}
+	if b.Cut&layout.Top != 0 { // what is above or below a piece is on another page
+		c.bounds = c.bounds.Inset(-far, 0, 0, 0)
+	}
+	if b.Cut&layout.Bottom != 0 {
+		c.bounds = c.bounds.Inset(0, 0, -far, 0)
+	}
 	c.meant = s.Ellipsis || s.LineClamp > 0 || min(area.W, area.H) <= 1
 	if c.outer != nil {
 		c.bounds, c.meant = c.bounds.Intersect(c.outer.bounds), c.meant || c.outer.meant

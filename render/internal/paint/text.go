@@ -112,7 +112,7 @@ func (p *painter) bullet(items []display.Item, b *layout.Box) []display.Item {
 }
 
 // marks appends what a box adds to a PDF: a link, a link's target, a heading.
-func (p *painter) marks(items []display.Item, b *layout.Box) []display.Item {
+func (p *painter) marks(items []display.Item, b *layout.Box, repeated bool) []display.Item {
 	node, rect := b.Node, b.Offset(p.shift)
 	anchor := display.Anchor{At: display.Point{X: rect.X, Y: rect.Y}, Name: node.Attr("id")}
 	if node.Tag == "a" {
@@ -127,7 +127,7 @@ func (p *painter) marks(items []display.Item, b *layout.Box) []display.Item {
 			anchor.Name = node.Attr("name")
 		}
 	}
-	if tag := node.Tag; len(tag) == 2 && tag[0] == 'h' && tag[1] >= '1' && tag[1] <= '6' {
+	if tag := node.Tag; len(tag) == 2 && tag[0] == 'h' && tag[1] >= '1' && tag[1] <= '6' && !repeated && !b.Style.Hidden {
 		var title strings.Builder
 		writeText(&title, node)
 		if anchor.Title = strings.Join(strings.Fields(title.String()), " "); anchor.Title != "" {

@@ -68,6 +68,9 @@ func (d *Document) target(address string) string {
 		if at := d.anchors[name]; at != "" {
 			return "/Dest" + string(at)
 		}
+		if name == "" || strings.EqualFold(name, "top") {
+			return fmt.Sprintf("/Dest[%v/XYZ 0 %s null]", d.pages[0].ref, numbers(d.pages[0].height))
+		}
 		return ""
 	}
 	var ascii []byte

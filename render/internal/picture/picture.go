@@ -36,6 +36,8 @@ type Picture struct {
 	Data []byte
 	// Orientation is the EXIF code, 1 to 8, that turns Data upright.
 	Orientation int
+	// Animated marks a PNG with further frames, which are not drawn.
+	Animated bool
 	// Components is the number of colour channels of a JPEG: 1, 3 or 4.
 	Components int
 
@@ -62,6 +64,7 @@ func Decode(data []byte) (*Picture, error) {
 	switch {
 	case bytes.HasPrefix(data, []byte("\x89PNG")):
 		p.MIME, header, decode = "image/png", png.DecodeConfig, png.Decode
+		p.Orientation, p.Animated = tiffOrientation(pngChunk(data, "eXIf")), pngChunk(data, "acTL") != nil
 	case bytes.HasPrefix(data, []byte("\xff\xd8")):
 		p.MIME, header, decode = "image/jpeg", jpeg.DecodeConfig, jpeg.Decode
 		p.Orientation = orientation(data)
@@ -69,6 +72,9 @@ func Decode(data []byte) (*Picture, error) {
 		p.MIME, header, decode = "image/gif", gif.DecodeConfig, gif.Decode
 	case len(data) > 12 && string(data[:4]) == "RIFF" && string(data[8:12]) == "WEBP":
 		p.MIME, header, decode = "image/webp", webp.DecodeConfig, decodeWebP
+		if frame, at := firstFrame(data); frame != nil {
+			decode = func(io.Reader) (image.Image, error) { return decodeFrame(frame, at) }
+		}
 	default:
 		return nil, ErrFormat
 	}

@@ -134,3 +134,25 @@ func TestALargePictureIsDecodedAgainWhenItsDetailIsNeeded(t *testing.T) {
 		t.Errorf("half is %v and starts %v; whole is %v and starts %v", small.Rect, small.Pix[:8], full.Rect, full.Pix[:8])
 	}
 }
+
+func TestEXIFTurnsAPNGUpright(t *testing.T) {
+	const afterHeader, beforeTIFF = 33, 12
+	asPNG, _, _ := files(t)
+	chunk := append([]byte("eXIf"), withOrientation([]byte(".."), binary.BigEndian, "MM", 6)[beforeTIFF:]...)
+	chunk = binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk))
+	data := slices.Concat(asPNG[:afterHeader], []byte{0, 0, 0, byte(len(chunk) - 8)}, chunk, asPNG[afterHeader:])
+	checkQuarters(t, "PNG", data, 32, blue, red, black, green)
+}
+
+func TestAnAnimatedWebPShowsItsFirstFrame(t *testing.T) {
+	asPNG, _, _ := files(t)
+	var blank bytes.Buffer
+	first, second, both := filepath.Join(t.TempDir(), "a.png"), filepath.Join(t.TempDir(), "b.png"), filepath.Join(t.TempDir(), "c.webp")
+	err := errors.Join(png.Encode(&blank, image.NewGray(image.Rect(0, 0, 64, 32))), os.WriteFile(first, asPNG, 0o600), os.WriteFile(second, blank.Bytes(), 0o600),
+		exec.Command(testenv.Program(t, "img2webp"), first, second, "-o", both).Run())
+	data, readErr := os.ReadFile(both)
+	if err := errors.Join(err, readErr); err != nil {
+		t.Fatal(err)
+	}
+	checkQuarters(t, "WebP", data, 64, red, green, blue, black)
+}

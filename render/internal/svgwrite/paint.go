@@ -96,7 +96,7 @@ func (w *writer) image(item *display.Image) {
 	id := w.once(p, func() string {
 		// Viewers agree only on upright PNGs and JPEGs.
 		switch {
-		case p.Orientation <= 1 && (p.MIME == "image/png" || p.MIME == "image/jpeg"):
+		case p.Orientation <= 1 && !p.Animated && (p.MIME == "image/png" || p.MIME == "image/jpeg"):
 			return w.bitmap(natural, p.MIME, p.Data)
 		case p.MIME == "image/jpeg":
 			return w.bitmap(natural, p.MIME, encode.JPEG(p.RGBA(), 92))
