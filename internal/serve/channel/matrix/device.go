@@ -241,7 +241,8 @@ func (d *device) signKeys(keys map[string]id.Curve25519, fallback bool) (signed 
 		if key.Signatures, err = d.signer().signature(key); err != nil {
 			return nil, err
 		}
-		signed[id.NewKeyID(id.KeyAlgorithmSignedCurve25519, name)] = key
+		// The name is a counter, which a restored backup repeats, and a server refuses a name that it has.
+		signed[id.NewKeyID(id.KeyAlgorithmSignedCurve25519, name+digest(string(public))[:8])] = key
 	}
 	return signed, nil
 }
