@@ -159,3 +159,12 @@ func TestGIFPaletteFitsTheImage(t *testing.T) {
 		}
 	}
 }
+
+func TestGIFShowsTranslucentPixelsAsOverWhite(t *testing.T) {
+	img := image.NewRGBA(image.Rect(0, 0, 2, 1))
+	img.Set(0, 0, color.NRGBA{R: 255, A: 64})
+	got := must(gif.Decode(bytes.NewReader(animate(encode.GIF, 1, img))))
+	if got.At(0, 0) != (color.RGBA{255, 191, 191, 255}) || got.At(1, 0) != (color.RGBA{}) {
+		t.Errorf("the pixels are %v and %v", got.At(0, 0), got.At(1, 0))
+	}
+}

@@ -10,7 +10,17 @@ import (
 )
 
 // visibleInGIF reports whether a pixel is drawn; the format has no alpha.
-func visibleInGIF(p uint32) bool { return p>>31 == 1 }
+func visibleInGIF(p uint32) bool { return p>>24 >= 16 }
+
+// matte mixes translucent pixels with white, so that fades and shadows survive.
+func matte(pixels []uint32) {
+	for i, p := range pixels {
+		if alpha := p >> 24; alpha < 255 && visibleInGIF(p) {
+			channel := func(shift int) uint32 { return (255 - ((255-p>>shift&255)*alpha+127)/255) << shift }
+			pixels[i] = channel(0) | channel(8) | channel(16) | 255<<24
+		}
+	}
+}
 
 // eraseForGIF makes way for pixels that become transparent, which only the
 // end of the frame before can do. It returns the area that must then be drawn.
@@ -45,6 +55,7 @@ func (a *Animation) eraseForGIF(b bitmap, area image.Rectangle) image.Rectangle 
 // gifImage returns a frame from the flags of its descriptor on. It has its own
 // palette, in which colour 0 is transparent.
 func (w *workspace) gifImage(b bitmap) []byte {
+	matte(b.pix)
 	palette, indexes := w.quantize(b)
 	depth := max(bits.Len(uint(len(palette)-1)), 2)
 	const hasPalette = 0x80
