@@ -131,6 +131,14 @@ func (b *Browser) Screenshot() image.Image {
 	return picture
 }
 
+// PDF prints the page, at the size that its @page rule gives.
+func (b *Browser) PDF() []byte {
+	b.t.Helper()
+	result, err := proto.PagePrintToPDF{PreferCSSPageSize: true, PrintBackground: true}.Call(b.tab())
+	b.check(err)
+	return result.Data
+}
+
 func (b *Browser) tab() *rod.Page { return b.page.Timeout(patience) }
 
 func (b *Browser) check(err error) {

@@ -26,7 +26,6 @@ func (p *paragraph) findAtoms(scratch []int) []int {
 	p.atoms = make([]atom, 0, len(scratch)+len(p.items))
 	var previous *item // the last item with content
 	previousEnd := -1  // the atom that ends it, with the elements that close there
-	lastFloat := -1
 	for i := range p.items {
 		it := &p.items[i]
 		switch {
@@ -36,8 +35,6 @@ func (p *paragraph) findAtoms(scratch []int) []int {
 		case it.kind >= openItem:
 		case previous != nil && p.mayBreakBetween(previous, it, scratch):
 			p.atoms[previousEnd].mayBreak = true
-		case previous != nil && previous.kind != breakItem && lastFloat >= previousEnd && p.text[it.start] != ' ':
-			p.atoms[max(lastFloat, previousEnd)].mayBreak = !it.box().style.NoWrap
 		}
 		start := it.start
 		if it.kind == textItem && !it.font.style.NoWrap {
@@ -49,12 +46,13 @@ func (p *paragraph) findAtoms(scratch []int) []int {
 		p.addAtom(i, start, it.end)
 		if it.kind < openItem {
 			previous, previousEnd = it, len(p.atoms)-1
-		} else if it.kind == floatItem {
-			lastFloat = len(p.atoms) - 1
 		}
 		if previous != nil && previous.kind == breakItem {
 			p.atoms[previousEnd].mustBreak = true
 		}
+	}
+	if next := previousEnd + 1; previous != nil && next < len(p.atoms) && p.items[p.atoms[next].item].kind == openItem {
+		p.atoms[previousEnd].mayBreak = !previous.box().style.NoWrap // so that empty elements at the end may overflow
 	}
 	return scratch
 }
@@ -65,7 +63,7 @@ func (p *paragraph) trails(index int, previous *item) bool {
 	if kind == closeItem {
 		return true
 	}
-	unseen := kind > closeItem || kind == openItem && !p.items[index].in.takesRoom(true)
+	unseen := kind > closeItem || kind == openItem && (p.text[previous.end-1] != ' ' && int(previous.end) < len(p.text) || !p.items[index].in.takesRoom(true))
 	return unseen && previous.kind != breakItem && index+1 < len(p.items) && p.items[index+1].kind == closeItem
 }
 
@@ -115,7 +113,7 @@ func (p *paragraph) mayBreakAt(at int, style *css.Style, usual bool) bool {
 		return false
 	case style.WordBreak == css.WordBreakAll && !usual:
 		opens := strings.ContainsRune("([{\"'$\u00A0", before) || unicode.In(before, unicode.Ps, unicode.Pi)
-		begins := isLetter(after) || strings.ContainsRune("#&*<=>@^_`~([{", after)
+		begins := isLetter(after) || strings.ContainsRune("#&*-<=>@^_`~([{", after)
 		return begins && !opens && p.advances[at] != p.advances[at-1]
 	}
 	return usual
@@ -136,7 +134,7 @@ func (p *paragraph) mayBreakBetween(a, b *item, usual []int) bool {
 		return !a.font.style.NoWrap
 	case p.text[b.start] == ' ' && b.font.style.NoWrap && !a.box().style.NoWrap && !wraps:
 		return true
-	case !wraps:
+	case !wraps && (a.kind != textItem || a.font.style.NoWrap):
 		return false
 	case p.text[b.start] == ' ':
 		return a.kind == atomicItem && b.font.style.NoWrap
@@ -254,48 +252,4 @@ func (p *paragraph) indent(base float32) float32 {
 		return 0
 	}
 	return resolve(p.root.style.TextIndent, base)
-}
-
-// widths returns the paragraph's min-content and max-content widths.
-func (p *paragraph) widths(sp space) minMax {
-	p.sizeEdges(indefinite)
-	var widths minMax
-	var floats floatRow
-	narrow, wide := pen{x: p.indent(0)}, pen{x: p.indent(0)}
-	for i := range p.atoms {
-		a := &p.atoms[i]
-		it := &p.items[a.item]
-		switch {
-		case it.kind == atomicItem:
-			own := it.node.outerContribution(sp)
-			narrow, wide = pen{x: narrow.x + own.min}, pen{x: wide.x + own.max}
-		case it.kind == floatItem:
-			own := it.node.outerContribution(sp)
-			if it.node.style.Clear != css.SideNone {
-				widths.max = max(widths.max, floats.width()+wide.solid())
-				floats.clear(it.node.style.Clear)
-			}
-			floats.add(it.node.style.Float, own.max)
-			widths.min = max(widths.min, own.min)
-		case it.kind == textItem && !it.font.style.NoWrap && it.font.style.OverflowWrap == css.OverflowWrapAnywhere:
-			for at := a.start; at < a.solidEnd; at++ {
-				widths.min = max(widths.min, p.textWidth(at, at+1))
-			}
-			widths.min = max(widths.min, narrow.solid())
-			narrow, wide = pen{}, p.advance(wide, a, 0)
-		default:
-			narrow, wide = p.advance(narrow, a, 0), p.advance(wide, a, 0)
-			if p.isPreserved(*a) {
-				wide.hanging = 0
-			}
-		}
-		ends := a.mustBreak || i == len(p.atoms)-1
-		if a.mayBreak || ends {
-			widths.min, narrow = max(widths.min, narrow.solid()+p.hyphenWidth(a)), pen{}
-		}
-		if ends {
-			widths.max, wide, floats = max(widths.max, floats.width()+wide.solid()), pen{}, floatRow{}
-		}
-	}
-	return minMax{snapUp(widths.min), snapUp(widths.max)}
 }

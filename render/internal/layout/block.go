@@ -225,12 +225,12 @@ func (fl *flow) fitBesideFloats(parent *block, n *node, margin Edges, y float32)
 	sp, whole := parent.spaceFor(n), parent.band()
 	var height float32
 	for {
+		if between, next := fl.floats.room(band{-unlimited, unlimited}, y, height); height > 0 && between.width() < 0 {
+			y, height = next, 0 // floats from both sides close the way down
+		}
 		free, next := fl.floats.room(whole, y, height)
 		found := free
-		if parent.style.RTL {
-			free.left = min(free.left, free.right)
-		}
-		free.right = max(free.left, free.right)
+		free = free.atLeastEmpty(parent.style.RTL)
 		// A margin may lie under a float.
 		room := band{whole.left + margin.Left, whole.right - margin.Right}
 		if next != unlimited {

@@ -111,13 +111,29 @@ func (k *pager) breakAt(b *Box, after bool) css.Break {
 	return value
 }
 
-// lead returns how much of a box must be on the page where it begins.
-func (k *pager) lead(b *Box) float32 {
+// tailAfter returns the bottom padding and borders that follow one of b's
+// children, given those that follow b. Such a tail does not begin a page alone.
+func (b *Box) tailAfter(index int, tail float32) float32 {
+	child, edge := &b.Children[index], b.Padding.Bottom+b.Border.Bottom
+	if index < len(b.Children)-1 || edge+tail == 0 || !child.inFlow(b) || b.source.kind != flowNode {
+		return 0
+	}
+	if child.Kind != Line {
+		edge += max(resolve(child.Style.Margin[css.Bottom], b.W), 0)
+	}
+	return clamp(b.H-child.Bottom(), 0, edge) + tail
+}
+
+// lead returns how much of a box and its tail must be on the page where it begins.
+func (k *pager) lead(b *Box, tail float32) float32 {
 	height := b.H
 	if b.Style.Display == css.DisplayTableRow && b.Kind == Row {
 		for i := range b.Children {
 			height = max(height, b.Children[i].H) // cells may span rows
 		}
+	}
+	if b.avoidsBreaks() && k.fits(height+tail) {
+		return height + tail
 	}
 	if b.isSolid() || b.avoidsBreaks() && k.fits(height) {
 		return height
@@ -133,27 +149,27 @@ func (k *pager) lead(b *Box) float32 {
 		return 0
 	}
 	_, footer := k.reserves(b)
-	return b.Children[first].Y + k.needs(b, first) + float32(footer)
+	return b.Children[first].Y + k.needs(b, first, tail) + float32(footer)
 }
 
 // needs returns the height, from the top of one of b's children, that must be on one page with that top.
-func (k *pager) needs(b *Box, index int) float32 {
+func (k *pager) needs(b *Box, index int, tail float32) float32 {
 	child := &b.Children[index]
 	switch {
 	case !child.inFlow(b):
-		return k.lead(child)
+		return k.lead(child, 0)
 	case child.Kind == Line:
-		return k.lineNeeds(b, index)
+		return k.lineNeeds(b, index, tail)
 	case b.sideBySide():
 		var height float32
 		for i := index; i < len(b.Children) && (i == index || b.Children[i].Y < child.Bottom()); i++ {
 			if other := &b.Children[i]; other.inFlow(b) && (i == index || other.Bottom() > child.Y) {
-				height = max(height, other.Y-child.Y+k.lead(other))
+				height = max(height, other.Y-child.Y+k.lead(other, 0))
 			}
 		}
 		return height
 	}
-	height, previous := k.lead(child), child
+	height, previous := k.lead(child, b.tailAfter(index, tail)), child
 	for i := index + 1; i < min(len(b.Children), index+maxKeptTogether) && k.fits(previous.Bottom()-child.Y); i++ {
 		next := &b.Children[i]
 		if !next.inFlow(b) {
@@ -162,7 +178,7 @@ func (k *pager) needs(b *Box, index int) float32 {
 		if !k.keepsTogether(previous, next) {
 			break
 		}
-		if both := next.Y - child.Y + k.lead(next); k.fits(both) {
+		if both := next.Y - child.Y + k.lead(next, b.tailAfter(i, tail)); k.fits(both) {
 			height = both
 		}
 		previous = next
@@ -178,7 +194,7 @@ func (k *pager) keepsTogether(a, b *Box) bool {
 }
 
 // lineNeeds applies orphans and widows to a line among its siblings.
-func (k *pager) lineNeeds(b *Box, index int) float32 {
+func (k *pager) lineNeeds(b *Box, index int, tail float32) float32 {
 	orphans, widows := int(min(b.Style.Orphans, 100)), int(min(b.Style.Widows, 100))
 	lines := b.Children
 	before, last := 0, index
@@ -188,15 +204,17 @@ func (k *pager) lineNeeds(b *Box, index int) float32 {
 	for last-index < orphans+widows && last+1 < len(lines) && lines[last+1].Kind == Line {
 		last++
 	}
+	tail = b.tailAfter(last, tail)
 	switch count := last - index + 1; {
 	case before == 0:
+		tail *= share(k.forces == css.BreakPage)
 		last = min(last, index+max(orphans, 1)-1)
 	case before < orphans || count != widows:
 		last = index
 	}
 	height := lines[last].Bottom() - lines[index].Y
 	if last == len(lines)-1 {
-		height += b.Padding.Bottom + b.Border.Bottom // these do not begin a page alone
+		height += tail
 	}
 	if k.fits(height) {
 		return height
@@ -225,7 +243,7 @@ type moved struct {
 }
 
 // makeRoom moves b's descendants down past the edges of pages, and lets b grow to hold them.
-func (k *pager) makeRoom(b *Box, top float64) {
+func (k *pager) makeRoom(b *Box, top float64, tail float32) {
 	if b.isSolid() || len(b.Children) == 0 || b.avoidsBreaks() && k.lastPage(top, b.H) == k.pageAt(top) && b.Kind == Row {
 		return
 	}
@@ -257,15 +275,15 @@ func (k *pager) makeRoom(b *Box, top float64) {
 			}
 		}
 		restore := k.reserveFor(b, child)
-		at := k.place(b, i, previous, top, shift, len(open) == 0)
+		at := k.place(b, i, previous, top, shift, tail, len(open) == 0)
 		if !inFlow && outOfFlow(child.Style) && !child.Style.Inset[css.Top].IsAuto() {
-			at = k.nextFit(top+float64(child.Y), k.lead(child))
+			at = k.nextFit(top+float64(child.Y), k.lead(child, 0))
 		}
 		if inFlow && len(open) == 0 {
 			shift = float32(at-top) - child.Y
 		}
 		child.Y = float32(at - top)
-		k.makeRoom(child, at)
+		k.makeRoom(child, at, b.tailAfter(i, tail))
 		restore()
 		if inFlow || child.Floating && b.source.independent {
 			oldBottom, newBottom = max(oldBottom, bottom), max(newBottom, child.Bottom())
@@ -283,27 +301,40 @@ func (k *pager) makeRoom(b *Box, top float64) {
 }
 
 // place returns the new top of one of b's children, whose predecessors have moved by shift.
-func (k *pager) place(b *Box, index int, previous *Box, top float64, shift float32, leads bool) float64 {
+func (k *pager) place(b *Box, index int, previous *Box, top float64, shift, tail float32, leads bool) float64 {
 	child := &b.Children[index]
 	at := top + float64(child.Y) + float64(shift)
+	margin := float64(max(resolve(child.Style.Margin[css.Top], b.W), 0) * share(child.Kind == Block))
 	switch {
 	case child.Kind == Column:
 		return at
 	case !leads || !child.inFlow(b):
-		return k.nextFit(at, k.lead(child))
+		return k.nextFit(at, k.lead(child, 0))
 	case previous != nil && top+float64(previous.Bottom()) > k.first+slack:
 		page := k.pageAt(top + float64(previous.Bottom()) - 2*slack)
 		if page < k.limit && (k.breakAt(previous, true) == k.forces || k.breakAt(child, false) == k.forces) {
-			if at = k.start(page + 1); child.Kind == Block {
-				at += float64(max(resolve(child.Style.Margin[css.Top], b.W), 0))
-			}
-		} else if k.pageAt(at) > page && !b.sideBySide() {
+			at = k.start(page+1) + margin
+		} else if k.pageAt(at) > page && b.sideBySide() {
+			at = min(at, k.start(k.pageAt(at))+margin) // a gap does not begin a page
+		} else if k.pageAt(at) > page {
 			// A margin does not carry over to the next page.
-			k.shortage = min(k.shortage, at+float64(k.lead(child))-k.end(page))
+			k.shortage = min(k.shortage, at+float64(k.lead(child, 0))-k.end(page))
 			at = k.start(page + 1)
 		}
 	}
-	return k.nextFit(at, k.needs(b, index))
+	if own := b.tailAfter(index, tail); own > 0 && child.isShortParagraph() && k.lastPage(at, child.H) == k.pageAt(at) {
+		return k.nextFit(at, child.H+own) // it moves whole, and not its last line alone
+	}
+	inRow := b.source.kind == gridNode || b.source.kind == flexNode && b.Style.FlexDirection < css.FlexColumn
+	if !inRow {
+		margin = 0 // only a row of items moves with its margins
+	}
+	return k.nextFit(at-margin, k.needs(b, index, tail)+float32(margin)) + margin
+}
+
+// isShortParagraph reports whether a box has too few lines to leave both orphans and widows.
+func (b *Box) isShortParagraph() bool {
+	return len(b.Children) > 0 && b.Children[0].Kind == Line && len(b.Children) < int(b.Style.Orphans)+int(b.Style.Widows)
 }
 
 // growBy resizes a box whose contents now end at newBottom.

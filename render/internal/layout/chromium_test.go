@@ -3,6 +3,7 @@ package layout
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"autoclaw/render/internal/chromium"
@@ -15,87 +16,118 @@ const referenceSheet = `span{background:#eee}body{margin:0;width:600px;display:f
 type reference struct {
 	*testing.T
 	browser *chromium.Browser
+	sheet   string
 }
 
-func newReference(t *testing.T) reference {
-	browser := chromium.Start(t)
-	browser.Load(page(referenceSheet, ""), viewportWidth, viewportHeight)
-	return reference{t, browser}
+func newReference(t *testing.T, browser *chromium.Browser, sheet string) reference {
+	browser.Load(page(sheet, ""), viewportWidth, viewportHeight)
+	return reference{t, browser, sheet}
 }
 
 // compare returns how each body's layout differs from Chromium's.
-func (r reference) compare(bodies []string) []string {
-	differences := make([]string, len(bodies))
-	for i, want := range r.browser.Boxes(bodies...) {
-		differences[i] = difference(r.T, referenceSheet, bodies[i], want)
+func (r reference) compare(bodies ...string) []string {
+	var differences []string
+	for batch := range slices.Chunk(bodies, 100) {
+		for i, want := range r.browser.Boxes(batch...) {
+			differences = append(differences, difference(r.T, r.sheet, batch[i], want))
+		}
 	}
 	return differences
 }
 
 // simplify removes from a document all that is not needed for it to differ.
 func (r reference) simplify(root *element) {
-	for changed := true; changed; {
-		changed = r.simplifyElement(root, root)
-	}
-}
-
-func (r reference) simplifyElement(root, e *element) bool {
-	differs := func() bool { return r.compare([]string{root.String()})[0] != "" }
-	changed := dropEach(&e.children, func() bool { return (e.tag == "div" || len(e.children) > 0) && differs() })
-	for _, child := range e.children {
-		changed = r.simplifyElement(root, child) || changed
-	}
-	return dropEach(&e.style, differs) || changed
-}
-
-func dropEach[T any](list *[]T, stillDiffers func() bool) (changed bool) {
-	for i := len(*list) - 1; i >= 0; i-- {
-		whole := *list
-		if *list = slices.Delete(slices.Clone(whole), i, i+1); stillDiffers() {
+	for {
+		var bodies []string
+		removals := root.removals()
+		for _, remove := range removals {
+			undo := remove()
+			bodies = append(bodies, root.String())
+			undo()
+		}
+		changed := false
+		for i, diff := range r.compare(bodies...) {
+			if diff == "" {
+				continue
+			}
+			if undo := removals[i](); changed && r.compare(root.String())[0] == "" {
+				undo()
+			}
 			changed = true
-		} else {
-			*list = whole
+		}
+		if !changed {
+			return
 		}
 	}
-	return changed
 }
 
-// The documents pile up properties as no author would, and a few meet oddities
-// of Chromium's that are not worth copying. So some may differ; -strict shows them.
-func TestRandomLayoutsMatchChromium(t *testing.T) {
-	const tolerated = 0.02
-	r := newReference(t)
+// removals returns a function to remove each element and each declaration in e.
+func (e *element) removals() (all []func() (undo func())) {
+	for _, child := range e.children {
+		if child.tag != "tr" || len(e.children) > 1 { // the generator makes no section without rows
+			all = append(all, removal(&e.children, child))
+		}
+		all = append(all, child.removals()...)
+	}
+	for _, declaration := range e.style {
+		all = append(all, removal(&e.style, declaration))
+	}
+	return all
+}
+
+func removal[T comparable](list *[]T, unwanted T) func() (undo func()) {
+	return func() func() {
+		whole := *list
+		*list = slices.DeleteFunc(slices.Clone(whole), func(v T) bool { return v == unwanted })
+		return func() { *list = whole }
+	}
+}
+
+// check demands that 99% of random documents match. They pile up properties as
+// no author would, and a few meet oddities of Chromium's that are not worth copying.
+func (r reference) check(kinds []documentKind) {
 	var failed []*element
-	for _, kind := range documentKinds() {
-		if *only != "" && kind.name != *only {
+	total := 0
+	for _, kind := range kinds {
+		if *only != "" && !slices.Contains(strings.Split(*only, ","), kind.name) {
 			continue
 		}
-		g, matched := generator{rand.New(rand.NewPCG(*seed, 0))}, 0
+		g, before := generator{rand.New(rand.NewPCG(*seed, 0))}, len(failed)
 		documents := g.some(*cases, *cases, func() *element { return kind.make(g) })
-		for batch := range slices.Chunk(documents, 100) {
-			var bodies []string
-			for _, document := range batch {
-				bodies = append(bodies, document.String())
-			}
-			for i, diff := range r.compare(bodies) {
-				if diff == "" {
-					matched++
-				} else {
-					failed = append(failed, batch[i])
-				}
+		var bodies []string
+		for _, document := range documents {
+			bodies = append(bodies, document.String())
+		}
+		for i, diff := range r.compare(bodies...) {
+			if diff != "" {
+				failed = append(failed, documents[i])
 			}
 		}
-		t.Logf("%s: %d of %d match", kind.name, matched, *cases)
+		total += *cases
+		r.Logf("%s: %d of %d differ", kind.name, len(failed)-before, *cases)
 	}
-	if *strict || float64(len(failed)) > tolerated*float64(*cases*len(documentKinds())) {
-		for _, document := range failed[:min(len(failed), 10)] {
+	r.Logf("%d of %d match", total-len(failed), total)
+	if *strict || 100*len(failed) > total {
+		for _, document := range failed[:min(len(failed), *shown)] {
 			r.simplify(document)
-			t.Errorf("%s\n%s", r.compare([]string{document.String()})[0], document)
+			r.Logf("%s\n%s", r.compare(document.String())[0], strings.ReplaceAll(document.String(), ` style=""`, ""))
+		}
+		if len(failed) > 0 {
+			r.Fail()
 		}
 	}
 }
 
-func TestEverydayMarkupMatchesChromium(t *testing.T) {
+// The comparisons share a browser, which is slow to start.
+func TestLayoutMatchesChromium(t *testing.T) {
+	browser := chromium.Start(t)
+	t.Run("random layouts", func(t *testing.T) { newReference(t, browser, referenceSheet).check(documentKinds()) })
+	t.Run("everyday markup", func(t *testing.T) { checkEverydayMarkup(newReference(t, browser, referenceSheet)) })
+	t.Run("varied fixtures", func(t *testing.T) { checkVariedFixtures(t, browser) })
+	t.Run("printing", func(t *testing.T) { checkPrinting(newReference(t, browser, printSheet)) })
+}
+
+func checkEverydayMarkup(r reference) {
 	const (
 		prose = "The quarterly report shows <b>strong growth</b> in all regions, with <i>one exception</i>. "
 		photo = `<img src="data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='120' height='80'/>"`
@@ -131,12 +163,14 @@ func TestEverydayMarkupMatchesChromium(t *testing.T) {
 		`<div style="display:flex;height:120px"><div style="writing-mode:vertical-lr;text-align:center"><span>Revenue</span><br><b>in euros</b></div><div style="flex:1">chart</div></div>`,
 		`<div style="columns:2"><h2 style="column-span:all">Title</h2><p>` + prose + prose + `</p><p>` + prose + `</p></div>`,
 		`<p style="width:300px;text-align:center;font-size:30px">those who <span style="box-decoration-break:clone;padding:0 12px">keep <b>walking</b> after the path</span> <i>has</i> ended</p>`,
+		`<div><h2 style="float:left;margin:0">Title</h2><p style="height:60px">Text</p><div style="clear:both;margin-bottom:8px"></div></div>`,
+		`<div><div style="float:left;width:50px;height:50px"></div>a<br clear=all><span>b</span><button style="height:31px"></button></div>`,
 		`<fieldset><legend>Address</legend><p>Street</p></fieldset>`,
 		`<div style="container-type:inline-size;width:max-content"><p>a b</p></div>`,
 	}
-	for i, diff := range newReference(t).compare(bodies) {
+	for i, diff := range r.compare(bodies...) {
 		if diff != "" {
-			t.Errorf("%s\n%s", diff, bodies[i])
+			r.Errorf("%s\n%s", diff, bodies[i])
 		}
 	}
 }

@@ -112,7 +112,7 @@ func (set *columnSet) balance(strip *Box, limit float32) []piece {
 	for try := 0; ; try++ {
 		height = min(height, limit)
 		k, box := newPager(height, css.BreakColumn), strip.clone()
-		k.makeRoom(&box, 0)
+		k.makeRoom(&box, 0, 0)
 		box.H = contentBottom(&box) // a margin at the end needs no column
 		if k.lastPage(0, box.H) >= set.count && height < min(limit, strip.H) {
 			// The least growth that changes a break is exact but may be slow, so the steps lengthen.
@@ -144,7 +144,7 @@ func tallestUnbroken(b *Box) float32 {
 	for i := range b.Children {
 		height = max(height, tallestUnbroken(&b.Children[i]))
 	}
-	return max(height, newPager(unlimited, css.BreakColumn).lead(b))
+	return max(height, newPager(unlimited, css.BreakColumn).lead(b, 0))
 }
 
 // add puts one row of columns at y with the rules between them, and returns its height.
@@ -192,8 +192,8 @@ func (k *pager) pourColumns(b *Box, top float64) bool {
 			old = old[1:]
 		}
 		spanner, margin := old[0], child.margins(set.room)
-		at := k.nextFit(top+float64(y+margin.Top), k.lead(&spanner))
-		k.makeRoom(&spanner, at)
+		at := k.nextFit(top+float64(y+margin.Top), k.lead(&spanner, 0))
+		k.makeRoom(&spanner, at, 0)
 		spanner.Y = float32(at - top)
 		c.children, y = append(c.children, spanner), spanner.Bottom()+margin.Bottom
 	}
@@ -204,7 +204,7 @@ func (k *pager) pourColumns(b *Box, top float64) bool {
 // pour adds rows of columns from y on, one row to a page, and returns where the last ends.
 func (k *pager) pour(set *columnSet, c *contents, strip Box, top float64, y float32) float32 {
 	for rows := 1; ; rows++ {
-		at := k.nextFit(top+float64(y), k.lead(&strip))
+		at := k.nextFit(top+float64(y), k.lead(&strip, 0))
 		y = float32(at - top)
 		room := float32(k.end(k.pageAt(at)) - at)
 		row, rest := set.fill(&strip, room)
@@ -223,7 +223,7 @@ func (k *pager) pour(set *columnSet, c *contents, strip Box, top float64, y floa
 func (set *columnSet) fill(strip *Box, height float32) (row []piece, rest *Box) {
 	k, box := newPager(height, css.BreakColumn), strip.clone()
 	k.limit = set.count
-	k.makeRoom(&box, 0)
+	k.makeRoom(&box, 0, 0)
 	pieces := k.cut(&box, 0, nil)
 	if len(pieces) <= set.count {
 		return nil, nil

@@ -126,7 +126,7 @@ func (it *flexItem) sizeInRow(s *sizer) {
 		content := s.preferredWidths().min
 		if it.kind != replacedNode && it.ratio() != 0 {
 			own := s.contentWidths().min
-			if st.Height.IsAuto() {
+			if st.Height.IsAuto() && s.definiteHeight() == indefinite {
 				own = s.transferredWidthLimits().fit(own)
 			}
 			content = max(content, own)

@@ -46,12 +46,13 @@ func (x *flexbox) breakLines(room float32) []flexLine {
 	var ends []int
 	offsets := make([]float64, len(x.items)+1)
 	length := func(from, to int) float32 { return float32(offsets[to]-offsets[from]) - x.mainGap }
-	start := 0
+	start, solid := 0, 0
 	for i := range x.items {
 		size := x.items[i].outerHypothetical()
 		if x.style.FlexBalance {
 			size = max(size, 0)
 		}
+		solid += int(share(size+x.mainGap > 0))
 		offsets[i+1] = offsets[i] + float64(size+x.mainGap)
 		if i > start && length(start, i+1) > room {
 			ends, start = append(ends, i), i
@@ -60,6 +61,9 @@ func (x *flexbox) breakLines(room float32) []flexLine {
 	ends = append(ends, len(x.items))
 	if x.style.FlexBalance {
 		count := max(len(ends), min(int(x.style.FlexLineCount), len(x.items)))
+		if solid <= 1 && (count > 1 || room == 0) {
+			count = len(x.items) // as in Chromium, empty items cannot fill up the count
+		}
 		if balanced := balance(len(x.items), count, room, length); balanced != nil {
 			ends = balanced
 		}

@@ -7,6 +7,14 @@ type band struct{ left, right float32 }
 
 func (b band) width() float32 { return b.right - b.left }
 
+// atLeastEmpty moves the end of a band that floats have closed to its start.
+func (b band) atLeastEmpty(rtl bool) band {
+	if rtl {
+		return band{min(b.left, b.right), b.right}
+	}
+	return band{b.left, max(b.left, b.right)}
+}
+
 // exclusion is the margin box of a placed float.
 type exclusion struct {
 	side        css.Side
@@ -60,7 +68,7 @@ func (l floatList) room(within band, y, height float32) (free band, next float32
 }
 
 // place adds a float no higher than y, and returns the corner of its margin box.
-func (l *floatList) place(style *css.Style, width, height float32, within band, y float32) (float32, float32) {
+func (l *floatList) place(style *css.Style, width, height float32, within band, y float32, rtl bool) (float32, float32) {
 	width, height = max(width, 0), max(height, 0)
 	placed := l.last()
 	y = max(y, placed.top, l.clearance(style.Clear))
@@ -70,6 +78,7 @@ func (l *floatList) place(style *css.Style, width, height float32, within band, 
 		free, next = l.room(within, y, height)
 	}
 	placed.side, placed.top, placed.bottom = style.Float, y, y+height
+	free = free.atLeastEmpty(rtl)
 	x := free.left
 	if style.Float == css.SideLeft {
 		placed.edge, placed.leftBottom = x+width, max(placed.leftBottom, placed.bottom)
@@ -106,7 +115,7 @@ func (fl *flow) placeFloat(p pendingFloat, y, parentTop float32) {
 	box := &b.children[p.index]
 	margin := box.source.margins(b.inner.width)
 	width := box.W + margin.horizontal()
-	x, y := fl.floats.place(box.Style, width, box.H+margin.vertical(), b.band(), y)
+	x, y := fl.floats.place(box.Style, width, box.H+margin.vertical(), b.band(), y, b.style.RTL)
 	if width < 0 && box.Style.Float == css.SideRight {
 		x -= width
 	}

@@ -21,7 +21,7 @@ type flow struct {
 	margins collapsedMargins // those since y
 	open    []*block         // outermost first
 	floats  floatList
-	// cleared is set while the margins follow an empty block with clearance.
+	// cleared is set while the margins follow an empty block that clears floats.
 	// They do not collapse with the parent's bottom margin.
 	cleared bool
 
@@ -147,6 +147,7 @@ func (fl *flow) collapseThrough(b, parent *block, marginTop float32) {
 		fl.y, fl.cleared = fl.y-marginTop, true
 		return
 	}
+	fl.cleared = fl.cleared || fl.floats.clearance(b.style.Clear) > -unlimited
 	last := len(fl.open) - 1
 	if parent.placed {
 		fl.place(fl.open[last:], fl.next())

@@ -120,6 +120,9 @@ func newGrid(n *node, f frame, widthLimits minMax) *grid {
 	for a, limits := range [2]minMax{widthLimits, g.axes[down].limits} {
 		ax := &g.axes[a]
 		ax.template = newTemplate(st.Grid, a == across, ax.room, limits, ax.gap)
+		if n.subgrids(a) {
+			ax.count = n.inherited[a].count
+		}
 	}
 	for _, child := range n.children {
 		if child.outOfFlow() {
@@ -136,7 +139,15 @@ func newGrid(n *node, f frame, widthLimits minMax) *grid {
 	}
 	g.placeItems()
 	for a := range g.axes {
+		if n.subgrids(a) {
+			g.confine(a)
+		}
 		g.axes[a].tracks = make([]track, g.trackCount(a))
+		for i := range g.items {
+			if g.items[i].subgrids(a) {
+				g.items[i].beginSubgrid(a)
+			}
+		}
 	}
 	g.resetTracks(down)
 	return g
@@ -256,8 +267,11 @@ func (g *grid) sizeAxis(a int, wide bool) {
 	if a == down {
 		g.alignBaselines(down)
 	}
-	g.sizeTracks(a, wide)
-	g.axes[a].position()
+	if !g.adoptTracks(a) {
+		g.sizeTracks(a, wide)
+		g.axes[a].position()
+		g.handDown(a)
+	}
 }
 
 // gridWidths measures the content box of a grid container.
@@ -283,7 +297,7 @@ func layoutGrid(n *node, f frame) contents {
 	g.sizeAxis(across, true)
 	g.sizeAxis(down, true)
 	c := contents{height: rows.used() + f.edges.vertical(), children: make([]Box, 0, len(n.children))}
-	if rows.room == indefinite {
+	if rows.room == indefinite && !n.subgrids(down) {
 		// Percentages and fractions now have a height to refer to.
 		rows.room = f.finalHeight(c.height) - f.edges.vertical()
 		rows.gap = resolve(n.style.RowGap, rows.room)
@@ -291,6 +305,7 @@ func layoutGrid(n *node, f frame) contents {
 			g.sizeTracks(down, true)
 		}
 		rows.position()
+		g.handDown(down)
 	}
 	if g.rowsChangeWidths() {
 		g.sizeAxis(across, true)

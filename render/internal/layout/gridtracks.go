@@ -147,7 +147,7 @@ func (p phase) fill(tracks []*track, extra float32, beyond bool) float32 {
 func (g *grid) sizeTracks(a int, wide bool) {
 	ax := &g.axes[a]
 	g.resetTracks(a)
-	g.fitTracksToItems(a)
+	items := g.fitTracksToItems(a)
 	free := ax.room - ax.used()
 	switch {
 	case ax.room != indefinite && free > 0:
@@ -162,7 +162,7 @@ func (g *grid) sizeTracks(a int, wide bool) {
 		}
 	}
 	if ax.room != indefinite || wide {
-		g.expandFlexibleTracks(a)
+		g.expandFlexibleTracks(a, items)
 	}
 	if align := ax.content.Align; align == css.AlignNormal || align == css.AlignStretch {
 		free = max(ax.room, ax.limits.min) - ax.used()
@@ -209,13 +209,14 @@ func (g *grid) resetTracks(a int) {
 }
 
 // fitTracksToItems resolves intrinsic track sizes: first for the items that
-// span fewest tracks, and last for all those in flexible tracks together.
-func (g *grid) fitTracksToItems(a int) {
+// span fewest tracks, and last for all those in flexible tracks together. It
+// returns the items that it considered.
+func (g *grid) fitTracksToItems(a int) []*gridItem {
 	ax := &g.axes[a]
-	var items []*gridItem
-	for i := range g.items {
-		it := &g.items[i]
-		it.measured, it.flexible = false, false
+	all := g.contributors(a)
+	items := make([]*gridItem, 0, len(all))
+	for _, it := range all {
+		it.flexible = false
 		intrinsic := false
 		for j := range ax.of(it.span[a]) {
 			t := &ax.of(it.span[a])[j]
@@ -247,6 +248,7 @@ func (g *grid) fitTracksToItems(a int) {
 			t.limit = t.base
 		}
 	}
+	return all
 }
 
 // growTracks makes room for a group of items in one phase.
@@ -281,7 +283,7 @@ func (g *grid) growTracks(a int, items []*gridItem, p phase) {
 	}
 }
 
-func (g *grid) expandFlexibleTracks(a int) {
+func (g *grid) expandFlexibleTracks(a int, items []*gridItem) {
 	ax := &g.axes[a]
 	flexible := ax.where((*track).flexible)
 	if len(flexible) == 0 {
@@ -294,8 +296,8 @@ func (g *grid) expandFlexibleTracks(a int) {
 		for _, t := range flexible {
 			fr = max(fr, t.base/max(t.flex, 1))
 		}
-		for i := range g.items {
-			if it := &g.items[i]; it.flexible {
+		for _, it := range items {
+			if it.flexible {
 				fr = max(fr, ax.fraction(ax.of(it.span[a]), g.contributionTo(maxContentMaximums, it, a)))
 			}
 		}

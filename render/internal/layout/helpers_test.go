@@ -36,13 +36,18 @@ func page(sheet, body string) string {
 	return "<!doctype html><style>" + sheet + "</style><body>" + body
 }
 
-// numbered gives each element in a body its index, in document order, and returns the tags.
-func numbered(t testing.TB, body string) (string, []string) {
+func parseBody(t testing.TB, body string) []*html.Node {
 	t.Helper()
 	nodes, err := html.ParseFragment(strings.NewReader(body), &html.Node{Type: html.ElementNode, Data: "body", DataAtom: htmlatom.Body})
 	if err != nil {
 		t.Fatal(err)
 	}
+	return nodes
+}
+
+// numbered gives each element in a body its index, in document order, and returns the tags.
+func numbered(t testing.TB, body string) (string, []string) {
+	t.Helper()
 	var out strings.Builder
 	var tags []string
 	number := func(n *html.Node) {
@@ -51,7 +56,7 @@ func numbered(t testing.TB, body string) (string, []string) {
 			tags = append(tags, n.Data)
 		}
 	}
-	for _, n := range nodes {
+	for _, n := range parseBody(t, body) {
 		number(n)
 		for below := range n.Descendants() {
 			number(below)

@@ -63,6 +63,7 @@ func (s *sizer) contentWidths() minMax {
 	default:
 		widths = flowWidths(s.node, f)
 	}
+	widths.min = max(widths.min, 0)
 	widths.max = max(widths.min, widths.max)
 	s.knownWidths = append(s.knownWidths, knownWidths{f.heights, limits, widths})
 	return widths.plus(s.edges.horizontal())

@@ -154,9 +154,13 @@ func (n *node) contents(f frame) contents {
 	if !n.usesHeight {
 		f.heights = anyHeight()
 	}
+	measured := f
+	measured.heights = anyHeight()
 	for i := range n.known {
-		if n.known[i].frame == f {
-			return n.known[i].contents
+		// As in Chromium, a block that is given the height it measured stays as it was, unless it holds percentages.
+		known := &n.known[i]
+		if known.frame == f || n.kind == flowNode && !n.holdsPercentHeight && known.frame == measured && known.contents.height == f.height {
+			return known.contents
 		}
 	}
 	var c contents

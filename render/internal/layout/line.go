@@ -51,7 +51,7 @@ func (s *lineSetter) setLine(line lineRange) fragment {
 	}
 	reach, solid := s.alignVertically(leaves)
 	if s.bidi {
-		leaves = reorder(leaves)
+		leaves = reorder(leaves, s.rtl)
 	}
 
 	laidOut := fragment{Box: Box{Kind: Line, Style: style}}
@@ -116,7 +116,15 @@ func (s *lineSetter) leavesOf(line lineRange, leaves []leaf) []leaf {
 			for i+1 < stop && s.atoms[i+1].item == a.item {
 				i++
 			}
-			leaves = it.appendRuns(leaves, max(a.start, line.from.offset), min(s.atoms[i].end, end))
+			from, to := max(a.start, line.from.offset), min(s.atoms[i].end, end)
+			if solid := max(s.atoms[i].solidEnd, from); s.bidi && to == end && solid < end {
+				// Spaces at the end of a line take the paragraph's direction.
+				spaces := *it
+				spaces.level = uint8(share(s.rtl))
+				leaves = spaces.appendRuns(it.appendRuns(leaves, from, solid), solid, end)
+			} else {
+				leaves = it.appendRuns(leaves, from, to)
+			}
 			if line.hyphen && s.atoms[i].end == end {
 				leaves = appendText(leaves, "-", it)
 			}
@@ -202,7 +210,7 @@ func justify(leaves []leaf, free float32) bool {
 }
 
 // reorder returns a line's leaves from left to right.
-func reorder(leaves []leaf) []leaf {
+func reorder(leaves []leaf, rtl bool) []leaf {
 	levels := make([]int, len(leaves))
 	for i := range leaves {
 		// The ends of an element go with what is inside it.
@@ -210,10 +218,11 @@ func reorder(leaves []leaf) []leaf {
 			levels[i] = levels[i-1]
 		}
 	}
-	for i := len(leaves) - 2; i >= 0; i-- {
-		if leaves[i].kind == openItem {
-			levels[i] = levels[i+1]
+	for i, next := len(leaves)-1, int(share(rtl)); i >= 0; i-- {
+		if empty := i > 0 && leaves[i].kind == closeItem && leaves[i-1].kind == openItem; empty || leaves[i].kind == openItem {
+			levels[i] = next
 		}
+		next = levels[i]
 	}
 	visual := make([]leaf, len(leaves))
 	for i, from := range text.VisualOrder(levels) {

@@ -30,9 +30,10 @@ type lineSetter struct {
 
 	lineStart int32 // the offset at which the current line begins
 
-	floatsMet int            // the atoms before this one have had their floats laid out
-	deferred  []pendingFloat // floats that go below the current line
-	planned   []int          // the atoms at which balanced lines end
+	floatsMet    int            // the atoms before this one have had their floats laid out
+	floatsBefore int            // how many floats precede the current line's content; only those can push it down
+	deferred     []pendingFloat // floats that go below the current line
+	planned      []int          // the atoms at which balanced lines end
 }
 
 // addLines lays out a paragraph in b.
@@ -95,19 +96,41 @@ func (s *lineSetter) clearAfter(line lineRange) css.Side {
 // nextLine finds the highest place where the line that starts at from fits between the floats.
 func (s *lineSetter) nextLine(from cursor) (lineRange, fragment) {
 	fl, whole := s.flow, s.block.band()
+	s.floatsBefore = len(fl.floats)
 	for height := float32(0); ; {
 		s.free, _ = fl.floats.room(whole, fl.y, height)
 		line := s.breakLine(from)
-		if _, next := fl.floats.room(whole, fl.y, height); next != unlimited && whole.width() > 0 && line.width > max(s.free.width(), 0)+unit {
+		overflows := whole.width() > 0 && line.width > max(s.free.width(), 0)+unit
+		if _, next := fl.floats[:s.floatsBefore].room(whole, fl.y, height); next != unlimited && overflows && !s.root.style.NoWrap {
 			fl.y, height = next, 0
 			continue
 		}
+		line = s.withEmptyElements(line)
 		laidOut := s.setLine(s.truncate(line))
 		if along, _ := fl.floats.room(whole, fl.y, laidOut.H); along == s.free || laidOut.H <= height {
 			return line, laidOut
 		}
 		height = laidOut.H
 	}
+}
+
+// withEmptyElements extends a line over the empty elements after it, which never begin the next.
+func (p *paragraph) withEmptyElements(line lineRange) lineRange {
+	depth, width := 0, line.width
+	for i := line.to.atom; i < len(p.atoms) && !line.last && line.to.offset == 0; i++ {
+		it := &p.items[p.atoms[i].item]
+		switch width += it.width; it.kind {
+		case openItem:
+			depth++
+		case closeItem:
+			if depth--; depth <= 0 {
+				line.to.atom, line.width, line.last = i+1, width, i+1 == len(p.atoms)
+			}
+		default:
+			return line
+		}
+	}
+	return line
 }
 
 func (s *lineSetter) startOf(from cursor) pen {
@@ -129,10 +152,16 @@ func (s *lineSetter) breakLine(from cursor) lineRange {
 	for i := from.atom; ; i++ {
 		a := &s.atoms[i]
 		if s.items[a.item].kind == floatItem {
-			s.meetFloat(i, pen.solid())
+			if best.to.atom > from.atom && best.width != pen.solid() && s.wordEnd(i+1, pen) > s.free.width()+unit {
+				return best // the float goes to the next line with the word that it is in
+			}
+			s.meetFloat(i, pen.solid()*share(pen != s.startOf(from)))
 		}
 		before, room := pen, s.free.width()+unit
-		if pen = s.advance(pen, a, from.offset); pen.solid() > room && pen.solid() > before.solid() {
+		if pen = s.advance(pen, a, from.offset); s.items[a.item].kind == closeItem && before.x > room && before.solid() <= room {
+			pen.hanging = pen.x - before.solid() // it follows a space that hangs
+		}
+		if pen.solid() > room && pen.solid() > before.solid() {
 			if best.to.atom > from.atom {
 				return best
 			}
@@ -158,11 +187,30 @@ func (s *lineSetter) breakLine(from cursor) lineRange {
 	}
 }
 
+// wordEnd returns where a pen would be at the next place that a line may break, or the next float.
+func (p *paragraph) wordEnd(atom int, pen pen) float32 {
+	for ; atom < len(p.atoms); atom++ {
+		a := &p.atoms[atom]
+		if pen = p.advance(pen, a, 0); a.mayBreak || a.mustBreak || p.items[a.item].kind == floatItem {
+			break
+		}
+	}
+	return pen.solid()
+}
+
 // breakWord breaks inside an atom that overflows, if overflow-wrap allows it. pen is at its start.
 func (s *lineSetter) breakWord(from cursor, index int, pen pen) (lineRange, bool) {
 	a := &s.atoms[index]
-	if s.free != s.block.band() {
-		return lineRange{}, false // there may be room below the floats
+	for text := index - 1; s.items[a.item].kind == closeItem && text >= from.atom; text-- {
+		// The end of an element takes the last character with it.
+		if word := &s.atoms[text]; s.items[word.item].kind != closeItem {
+			start := max(word.start, from.offset)
+			if s.items[word.item].kind != textItem || !s.items[word.item].wrapsWords() || word.solidEnd <= start {
+				break
+			}
+			end := s.fitText(start, word.solidEnd-1, unlimited)
+			return lineRange{from: from, to: cursor{text, end}, width: pen.x - s.textWidth(end, word.end)}, end > start
+		}
 	}
 	start, breakable := max(a.start, from.offset), s.items[a.item].kind == textItem && s.items[a.item].wrapsWords()
 	end := start
@@ -215,7 +263,9 @@ func (s *lineSetter) meetFloat(index int, used float32) {
 		return
 	}
 	fl.placeFloat(float, fl.y, b.top)
-	s.free, _ = fl.floats.room(b.band(), fl.y, 0)
+	if s.free, _ = fl.floats.room(b.band(), fl.y, 0); used <= 0 {
+		s.floatsBefore = len(fl.floats)
+	}
 }
 
 // truncate shortens a line to make room for an ellipsis, if it needs one.

@@ -55,7 +55,7 @@ func layoutPages(root *css.Node, opts Options) ([]*Box, error) {
 	k := newPager(opts.Height, css.BreakPage)
 	k.first = k.height - max(float64(cmp.Or(opts.FirstHeight, opts.Height)), 1)
 	top := k.first + float64(strip.Y)
-	k.makeRoom(strip, top)
+	k.makeRoom(strip, top, 0)
 
 	// The root's own height may end in margins, which do not make a page.
 	count := 1
@@ -246,8 +246,9 @@ func (k *pager) reserves(b *Box) (above, below float64) {
 	}
 	_, gap := spacing(b.Style)
 	if b.Table.Collapsed {
-		above, below = float64(b.Border.Top), float64(b.Border.Bottom)
+		above = float64(b.Border.Top)
 	}
+	below = float64(gap + b.Border.Bottom) // or the table's end could be alone on a page
 	head, foot := k.repeated(b)
 	if head != nil {
 		above += float64(head.H + gap)

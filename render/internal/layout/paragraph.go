@@ -108,7 +108,7 @@ func (w *paragraphWriter) addControl(kind itemKind, s string, style *css.Style) 
 func (w *paragraphWriter) addText(s string, style *css.Style) {
 	collapses := style.WhiteSpace == css.SpaceCollapse || style.WhiteSpace == css.SpacePreserveBreaks
 	previous, _ := utf8.DecodeLastRune(bytes.TrimSuffix(w.buffer, []byte(zeroWidthSpace)))
-	s = transform(s, style, previous)
+	s, w.lastText = transform(s, style, w.lastText), s
 	start := len(w.buffer)
 	endText := func() {
 		if len(w.buffer) > start {
@@ -141,8 +141,8 @@ func (w *paragraphWriter) addText(s string, style *css.Style) {
 	endText()
 }
 
-// transform applies text-transform to text that follows the given character.
-func transform(s string, style *css.Style, previous rune) string {
+// transform applies text-transform to text that follows the given text.
+func transform(s string, style *css.Style, before string) string {
 	var special unicode.SpecialCase
 	if language, _, _ := strings.Cut(style.Lang, "-"); language == "tr" || language == "az" {
 		special = unicode.TurkishCase
@@ -153,6 +153,7 @@ func transform(s string, style *css.Style, previous rune) string {
 	case css.CaseLower:
 		return strings.ToLowerSpecial(special, s)
 	case css.CaseCapitalize:
+		previous, _ := utf8.DecodeLastRuneInString(before)
 		inWord := unicode.In(previous, unicode.L, unicode.N, unicode.M)
 		return strings.Map(func(r rune) rune {
 			begins := !inWord

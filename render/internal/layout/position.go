@@ -169,7 +169,7 @@ func (r *insetRange) position(self *css.Style, size float32) float32 {
 		return r.from + free*share(before)
 	}
 	at := r.from + r.offset(r.align, self, free)
-	if free >= 0 || r.align.Safe || r.bias == r.axis.bias(r.align.Align, self) {
+	if free >= 0 || r.align.Safe || r.align.Align == css.AlignNormal {
 		return at
 	}
 	// An aligned box that overflows its insets stays in the containing block if it can.

@@ -10,7 +10,8 @@ import (
 
 var (
 	strict = flag.Bool("strict", false, "fail if any random layout differs from Chromium's")
-	only   = flag.String("only", "", "compare only this kind of random layout")
+	shown  = flag.Int("shown", 10, "how many differing layouts to simplify and show")
+	only   = flag.String("only", "", "compare only these kinds of random layout, separated by commas")
 	seed   = flag.Uint64("seed", 1, "the seed of the random layouts")
 	cases  = flag.Int("cases", 100, "how many random layouts of each kind to compare with Chromium")
 )
@@ -88,7 +89,7 @@ const (
 
 func (g generator) boxStyle() []string {
 	return append(
-		g.style(25, "width:"+sizes, "height:@px|#px|@px|50%|100%|min-content", "padding:#px|#px #px #px #px|5%", "margin:#px|#px #px #px #px|auto|0 auto|-#px #px #px -#px|5%"),
+		g.style(25, "width:"+sizes, "height:@px|#px|@px|50%|100%|min-content|stretch", "padding:#px|#px #px #px #px|5%", "margin:#px|#px #px #px #px|auto|0 auto|-#px #px #px -#px|5%"),
 		g.style(8, "min-width:@px|0|50%|min-content", "max-width:@px|60%|max-content", "min-height:@px|0|50%", "max-height:@px|#px|60%",
 			"border:#px solid", "box-sizing:border-box", "overflow:hidden", "aspect-ratio:1|2|3/4", "direction:rtl|ltr")...)
 }
@@ -144,7 +145,7 @@ func (g generator) box(kinds string, depth int) *element {
 
 func (g generator) balancedFlex() *element {
 	item := func() *element {
-		style := g.style(100, "width:20px|20px|30px|50px|100px|150px|45%", "height:20px|20px|30px|50px")
+		style := g.style(100, "width:0|20px|20px|30px|50px|100px|150px|45%", "height:20px|20px|30px|50px")
 		return &element{tag: "div", style: append(style, g.style(10, "margin:5px|-5px|0 -30px", "flex-grow:1", "flex-shrink:0")...)}
 	}
 	style := slices.Concat(g.style(100, "display:flex", "position:absolute", "flex-wrap:balance|balance|wrap-reverse balance|wrap"),
@@ -166,6 +167,18 @@ func (g generator) absolute() *element {
 	return &element{tag: "div", style: style, children: []*element{child}}
 }
 
+// subgrid makes cards whose parts line up.
+func (g generator) subgrid() *element {
+	part := func() *element {
+		return &element{tag: "div", style: g.style(15, "padding:#px", "margin:#px", "height:@px", "align-self:end|center"), children: []*element{g.words(9)}}
+	}
+	axis := g.pick("grid-row:span 3;grid-template-rows:subgrid|grid-row:span 2;grid-template-rows:subgrid|grid-column:1/-1;grid-template-columns:subgrid|grid-area:span 2/span 2;grid-template:subgrid/subgrid")
+	style := append(g.style(40, "padding:#px #px", "border:1px solid", "gap:0|#px", "margin:#px"), "display:grid", axis)
+	card := func() *element { return &element{tag: "div", style: style, children: g.some(2, 4, part)} }
+	outer := g.style(100, "display:grid", "grid-template-columns:repeat(3,1fr)|auto 1fr auto|@px auto|1fr 1fr")
+	return &element{tag: "div", style: slices.Concat(outer, g.style(60, "gap:#px"), g.style(10, "direction:rtl", "height:400px")), children: g.some(1, 4, card)}
+}
+
 func (g generator) tracks() string {
 	if g.IntN(6) == 0 {
 		return g.pick("repeat(auto-fill,@px)|repeat(auto-fit,minmax(@px,1fr))|#px repeat(auto-fit,@px)")
@@ -181,7 +194,7 @@ func (g generator) paragraph() *element {
 	style := g.style(15, "text-align:center|right|justify|end", "text-indent:#px|10%", "line-height:1|1.5|#px", "direction:rtl", "letter-spacing:1px", "word-spacing:#px",
 		"white-space:nowrap|pre|pre-wrap|pre-line|break-spaces", "overflow-wrap:anywhere|break-word", "word-break:break-all", "text-transform:uppercase|capitalize")
 	return &element{
-		tag: g.pick("div|div|div|li"), style: append(style, "width:"+g.pick("@px|@px|300px|400px|max-content")),
+		tag: g.pick("div|div|div|li"), style: append(style, "width:"+g.pick("@px|@px|300px|400px|max-content|min-content")),
 		children: g.some(1, 7, func() *element { return g.inline(2) }),
 	}
 }
@@ -200,14 +213,17 @@ func (g generator) inline(depth int) *element {
 	case kind < 4 && depth > 0:
 		style := g.style(20, "font-size:10px|24px|13px", "font-weight:bold", "box-decoration-break:clone;padding:0 #px", "padding:#px", "margin:0 #px", "border:2px solid", "line-height:1|2", "white-space:nowrap|normal", alignment)
 		children := slices.Concat([]*element{g.words(2)}, g.some(0, 2, func() *element { return g.inline(depth - 1) }), []*element{g.words(2)})
+		if g.IntN(5) == 0 {
+			children = g.some(0, 1, func() *element { return g.inline(depth - 1) })
+		}
 		return &element{tag: "span", style: style, children: children}
 	case kind < 6:
 		style := g.style(30, "width:#px|@px", "height:#px|@px", "margin:#px", "padding:#px", "overflow:hidden", alignment)
 		style = append(style, g.pick("display:inline-block|display:inline-block|display:inline-flex|display:inline-grid|display:inline-table|float:left|float:right"))
 		box := &element{tag: "span", style: style, children: g.some(0, 1, func() *element { return g.words(3) })}
-		return &element{text: " ", children: []*element{box}}
+		return &element{text: g.pick(" | | |"), children: []*element{box}}
 	case kind == 6:
-		return &element{tag: g.pick("br|br|wbr")}
+		return &element{tag: g.pick("br|br|wbr"), attributes: g.pick("||| clear=all| clear=left")}
 	case kind == 7:
 		return &element{text: g.pick(" |  |\n| שלום עולם |你好，世界。| مرحبا بالعالم ")}
 	}
@@ -228,7 +244,11 @@ func (g generator) table() *element {
 		taken := make([]bool, columns) // by a cell from the row above
 		return &element{tag: g.pick("tbody|tbody|thead|tfoot"), children: g.some(1, 3, func() *element {
 			row := &element{tag: "tr", style: g.style(10, "height:@px", border)}
-			for i := 0; i < columns; i++ {
+			length := columns
+			if g.IntN(5) == 0 {
+				length = g.IntN(columns + 1)
+			}
+			for i := 0; i < length; i++ {
 				switch kind := g.IntN(8); {
 				case taken[i]:
 					taken[i] = false
@@ -284,6 +304,7 @@ func documentKinds() []documentKind {
 		}},
 		{"balanced-flex", generator.balancedFlex},
 		{"absolute", generator.absolute},
+		{"subgrid", generator.subgrid},
 		{"text", generator.paragraph},
 		{"balance", generator.heading},
 		{"table", generator.table},

@@ -26,6 +26,9 @@ func layoutTable(n *node, f frame) contents {
 	if t.count > 0 {
 		t.gapX, t.gapY = spacing(n.style)
 	}
+	if existing(t.measureColumns(n.style)) == 0 {
+		t.gapX = 0
+	}
 	t.sizeColumns()
 	t.sizeRows()
 	c := contents{table: &Table{Collapsed: t.borders != nil}}
@@ -37,6 +40,9 @@ func layoutTable(n *node, f frame) contents {
 	t.tops = make([]float32, len(t.rows))
 	for _, s := range t.sections {
 		box := t.part(Row, s.node, left, y, t.rowWidth, 0)
+		if s.rows.size() == 0 && len(t.rows) > 0 {
+			box.Y -= t.gapY // it takes no spacing
+		}
 		for r := s.rows.from; r < s.rows.to; r++ {
 			t.tops[r] = y
 			box.H, y = y+t.heights[r]-box.Y, y+t.heights[r]+t.gapY
@@ -231,7 +237,11 @@ func (t *tableLayout) growRows(within span, wanted float32, forCell bool) {
 
 // growSections shares out the table's own height, to its bodies if it has any.
 func (t *tableLayout) growSections() {
-	extra := t.frame.finalHeight(0) - t.frame.edges.vertical() - t.heightOf(span{0, len(t.rows)}) - 2*t.gapY
+	_, gap := spacing(t.table.style)
+	extra := t.frame.finalHeight(0) - t.frame.edges.vertical() - gap
+	for _, height := range t.heights {
+		extra -= height + gap
+	}
 	if extra <= 0 {
 		return
 	}

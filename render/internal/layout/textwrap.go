@@ -61,8 +61,8 @@ func (s *lineSetter) improve(lines []lineRange) []int {
 		if to < count || width > room {
 			return width
 		}
-		free := (room - width) * share(!pretty)
-		return room - float32(math.Hypot(float64(free), float64(loneWordCost*share(from == count-1))))
+		free := (room - width - unit) * share(!pretty) // of equal choices, the fuller last line wins
+		return room - float32(math.Hypot(float64(free), float64(loneWordCost*share(from == count-1 && (pretty || count > 3)))))
 	})
 	for i, end := range chosen {
 		chosen[i] = ends[end]

@@ -28,16 +28,17 @@ const (
 
 // node is a box before it has a size.
 type node struct {
-	dom      *css.Node // nil if anonymous
-	style    *css.Style
-	parent   *node
-	children []*node
-	border   Edges
-	text     *paragraph
-	table    *tableGrid
-	turn     *turn
-	marker   *node // a list marker outside the box
-	row      int   // a table row's index in its table
+	dom       *css.Node // nil if anonymous
+	style     *css.Style
+	parent    *node
+	children  []*node
+	border    Edges
+	text      *paragraph
+	table     *tableGrid
+	turn      *turn
+	inherited *[2]inheritedTracks // of a subgrid
+	marker    *node               // a list marker outside the box
+	row       int                 // a table row's index in its table
 
 	kind         nodeKind
 	independent  bool // the node starts a formatting context
@@ -46,6 +47,7 @@ type node struct {
 	// usesHeight is set if the layout of the contents depends on the box's
 	// height, and widthUsesHeight if even their width does.
 	usesHeight, widthUsesHeight bool
+	holdsPercentHeight          bool
 
 	known       []knownContents
 	knownWidths []knownWidths
@@ -72,6 +74,7 @@ type builder struct {
 	derived  map[derivation]*css.Style
 	unturned map[*css.Style]*css.Style // the originals of the styles in vertical text
 	offsets  []int                     // scratch space for break opportunities
+	lastText string                    // the text just before, unless a box has begun since
 
 	viewportHeight float32
 }
@@ -115,6 +118,7 @@ func (b *builder) anonymous(parent *node, display css.Display, children []*css.N
 
 func (b *builder) node(dom *css.Node, style *css.Style, children []*css.Node) *node {
 	n := &node{dom: dom, style: style, border: borderWidths(style), independent: true}
+	b.lastText = ""
 	switch display := style.Display; {
 	case dom != nil && dom.Image != nil:
 		n.kind, n.usesHeight, n.widthUsesHeight = replacedNode, true, true
@@ -128,9 +132,6 @@ func (b *builder) node(dom *css.Node, style *css.Style, children []*css.Node) *n
 	case display == css.DisplayGrid, display == css.DisplayInlineGrid:
 		n.kind, n.usesHeight = gridNode, true
 		n.widthUsesHeight = style.Grid.Rows.RepeatLen > 0
-		if style.Grid.Rows.Subgrid || style.Grid.Columns.Subgrid {
-			b.warnings.Add("subgrid is not supported; the inner grid sizes its own tracks")
-		}
 		b.items(n, children)
 	case display == css.DisplayTable, display == css.DisplayInlineTable:
 		n.kind, n.usesHeight = tableNode, true
@@ -177,6 +178,11 @@ func (n *node) contain(child *node) {
 	follows := child.kind == verticalNode || followsParent(s.Height) || followsParent(s.MinHeight) || followsParent(s.MaxHeight) ||
 		child.wrapsBlocks && child.usesHeight
 	n.usesHeight = n.usesHeight || follows || s.Inset[css.Top].Percent || s.Inset[css.Bottom].Percent
+	n.holdsPercentHeight = n.holdsPercentHeight || s.Height.Percent || s.MinHeight.Percent || s.MaxHeight.Percent ||
+		s.Inset[css.Top].Percent || s.Inset[css.Bottom].Percent || child.wrapsBlocks && child.holdsPercentHeight
+	if n.kind == gridNode && s.Height.Kind == css.Stretch {
+		return // Chromium does not size the columns again for it
+	}
 	if (follows || n.kind == flexNode || n.kind == gridNode) && (child.widthUsesHeight || child.ratio() != 0) {
 		n.widthUsesHeight = true
 	}
@@ -229,6 +235,9 @@ func (b *builder) items(n *node, children []*css.Node) {
 		} else {
 			item = b.element(group[0])
 		}
+		if n.asksForSubgrid(across) && item.asksForSubgrid(across) || n.asksForSubgrid(down) && item.asksForSubgrid(down) {
+			b.warnings.Add("a subgrid inside a subgrid is not supported; the inner one sizes its own tracks")
+		}
 		item.independent = true
 		n.adopt(item)
 	}
@@ -275,6 +284,7 @@ func (w *paragraphWriter) add(dom *css.Node) {
 		w.addText(dom.Text, style)
 	case dom.Tag == "br":
 		w.addControl(breakItem, "\n", style)
+		w.lastText = ""
 	case dom.Tag == "wbr":
 		w.addControl(wordBreakItem, zeroWidthSpace, style)
 	case outOfFlow(style):
@@ -300,6 +310,7 @@ func isInlineLevel(d css.Display) bool {
 // addBlock adds a block-level child, which splits any inline elements around it.
 func (w *paragraphWriter) addBlock(child *node) {
 	w.flush()
+	w.lastText = ""
 	for in := w.parent; in != nil && in.dom != nil; in = in.parent {
 		// The wrapper keeps the element's link and its effects on the block.
 		style := in.style.Anonymous(css.DisplayBlock)

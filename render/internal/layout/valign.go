@@ -21,7 +21,10 @@ func (in *inline) layoutAtomic(n *node, sp space) {
 	laidOut.Atomic = true
 	isBlock := (n.kind == flowNode || n.kind == columnsNode) && !n.is("input")
 	in.box, in.own = &laidOut.Box, laidOut.extent(margin, isBlock)
-	if !laidOut.hasBaseline || isBlock && n.scrolls() && !n.is("button") {
+	switch {
+	case n.is("button") && !laidOut.hasBaseline:
+		in.own = in.own.lowered(laidOut.Border.Bottom + laidOut.Padding.Bottom)
+	case !laidOut.hasBaseline || isBlock && n.scrolls() && !n.is("button"):
 		in.own = extent{ascent: laidOut.H + margin.vertical()}
 	}
 }
@@ -58,32 +61,66 @@ func (p *paragraph) alignVertically(leaves []leaf) (line extent, solid bool) {
 	}
 	// From the inside out, baseline becomes the distance below the parent's.
 	for i := len(active) - 1; i > 0; i-- {
-		if in := active[i]; !in.alignsToLine() {
+		if in := active[i]; in.alignsToLine() {
+			in.alignEdges(active[i+1:])
+		} else {
 			in.baseline = in.baselineShift()
 			in.parent.reach = in.parent.reach.union(in.reach.lowered(in.baseline))
 		}
 	}
-	line = p.root.reach
+	p.root.alignEdges(active[1:])
+	p.root.baseline, p.root.active = p.root.reach.ascent, false
 	for _, in := range active[1:] {
-		switch extra := max(in.reach.height()-line.height(), 0); in.style.VerticalAlign {
-		case css.VerticalTop:
-			line.descent += extra
-		case css.VerticalBottom:
-			line.ascent += extra
-		}
+		in.baseline, in.active = in.baseline+in.parent.baseline, false
 	}
-	p.root.reach, p.root.baseline, p.root.active = line, line.ascent, false
-	for _, in := range active[1:] {
-		switch in.active = false; in.style.VerticalAlign {
-		case css.VerticalTop:
-			in.baseline = in.reach.ascent
-		case css.VerticalBottom:
-			in.baseline = line.height() - in.reach.descent
+	return p.root.reach, solid
+}
+
+// alignEdges places those of the later boxes on a line that align with in's top
+// or bottom, and makes room for them.
+func (in *inline) alignEdges(later []*inline) {
+	later = later[:descendants(in, later)]
+	own := in.reach
+	for _, box := range later {
+		switch height := box.reach.height(); {
+		case !box.alignsTo(in) || height <= in.reach.height():
+		case box.style.VerticalAlign == css.VerticalTop:
+			in.reach = extent{own.ascent, height - own.ascent}
 		default:
-			in.baseline += in.parent.baseline
+			in.reach = extent{height - own.descent, own.descent}
 		}
 	}
-	return line, solid
+	for _, box := range later {
+		switch {
+		case !box.alignsTo(in):
+		case box.style.VerticalAlign == css.VerticalTop:
+			box.baseline = box.reach.ascent - in.reach.ascent
+		default:
+			box.baseline = in.reach.descent - box.reach.descent
+		}
+	}
+}
+
+// descendants returns how many of the boxes that follow in on a line are inside it.
+func descendants(in *inline, later []*inline) int {
+	count := 0
+	for count < len(later) && later[count].depth > in.depth {
+		count++
+	}
+	return count
+}
+
+// alignsTo reports whether in aligns with the top or bottom of an ancestor: the
+// nearest that is itself so aligned, or else the line.
+func (in *inline) alignsTo(ancestor *inline) bool {
+	if !in.alignsToLine() {
+		return false
+	}
+	outer := in.parent
+	for outer != ancestor && !outer.alignsToLine() {
+		outer = outer.parent
+	}
+	return outer == ancestor
 }
 
 func (in *inline) alignsToLine() bool {
