@@ -241,7 +241,7 @@ func (fl *flow) fitBesideFloats(parent *block, n *node, margin Edges, y float32)
 		child.X, child.Y = room.left+n.alignInBlock(room.width()-child.W, parent.style), y
 		overlaps := free.left > whole.left && child.X < free.left || free.right < whole.right && child.X+child.W > free.right
 		switch along, _ := fl.floats.room(whole, y, child.H); {
-		case next != unlimited && (overlaps || child.W > free.width()):
+		case next != unlimited && free != whole && (overlaps || child.W > free.width()):
 			y, height = next, 0
 		case along != found && child.H > height:
 			height = child.H

@@ -207,7 +207,7 @@ func (k *pager) lineNeeds(b *Box, index int, tail float32) float32 {
 	tail = b.tailAfter(last, tail)
 	switch count := last - index + 1; {
 	case before == 0:
-		tail *= share(k.forces == css.BreakPage)
+		tail *= share(k.forces == css.BreakPage || count == 1)
 		last = min(last, index+max(orphans, 1)-1)
 	case before < orphans || count != widows:
 		last = index
@@ -298,6 +298,13 @@ func (k *pager) makeRoom(b *Box, top float64, tail float32) {
 		}
 	}
 	b.growBy(oldBottom, newBottom)
+	if b.source.kind == tableNode {
+		// The spacing and the border after the last row do not begin a page.
+		_, gap := spacing(b.Style)
+		if over := float32(top + float64(b.H) - k.end(k.lastPage(top, newBottom))); over > 0 && over <= gap+b.Border.Bottom {
+			b.H -= over
+		}
+	}
 }
 
 // place returns the new top of one of b's children, whose predecessors have moved by shift.

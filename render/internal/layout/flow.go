@@ -141,13 +141,15 @@ func (fl *flow) closeBlock(b, parent *block, marginTop float32) float32 {
 
 // collapseThrough ends an empty block, whose top and bottom margins adjoin.
 func (fl *flow) collapseThrough(b, parent *block, marginTop float32) {
-	if b.mustClear || b.clearTo > fl.next() {
+	// Chromium treats a last child that clears floats as cleared, even if they end above it.
+	closing := parent.placed && b.node == parent.node.children[len(parent.node.children)-1] &&
+		fl.floats.clearance(b.style.Clear) > -unlimited && b.margins(parent.inner.width).Bottom >= 0
+	if b.mustClear || b.clearTo > fl.next() || closing {
 		fl.settle()
 		fl.margins.add(marginTop)
 		fl.y, fl.cleared = fl.y-marginTop, true
 		return
 	}
-	fl.cleared = fl.cleared || fl.floats.clearance(b.style.Clear) > -unlimited
 	last := len(fl.open) - 1
 	if parent.placed {
 		fl.place(fl.open[last:], fl.next())

@@ -246,9 +246,8 @@ func (k *pager) reserves(b *Box) (above, below float64) {
 	}
 	_, gap := spacing(b.Style)
 	if b.Table.Collapsed {
-		above = float64(b.Border.Top)
+		above, below = float64(b.Border.Top), float64(b.Border.Bottom)
 	}
-	below = float64(gap + b.Border.Bottom) // or the table's end could be alone on a page
 	head, foot := k.repeated(b)
 	if head != nil {
 		above += float64(head.H + gap)

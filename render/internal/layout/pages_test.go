@@ -46,6 +46,7 @@ func TestPagesBreakInTheRightPlaces(t *testing.T) {
 	rows := func(letters string) string { return each("<tr><td>%s", letters) }
 	for _, c := range []struct{ name, body, want string }{
 		{"empty", "", ""},
+		{"table that ends with the page", `<table style="border-spacing:0 5px">` + rows("abcd") + "</table>", "abcd"},
 		{"full page", blocks("abcde"), "abcde"},
 		{"last margin", blocks("abcd") + `<p style="margin-bottom:50px">e</p>`, "abcde"},
 		{"blocks", blocks("abcdefg"), "abcde|fg"},

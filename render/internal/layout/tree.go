@@ -180,7 +180,7 @@ func (n *node) contain(child *node) {
 	n.usesHeight = n.usesHeight || follows || s.Inset[css.Top].Percent || s.Inset[css.Bottom].Percent
 	n.holdsPercentHeight = n.holdsPercentHeight || s.Height.Percent || s.MinHeight.Percent || s.MaxHeight.Percent ||
 		s.Inset[css.Top].Percent || s.Inset[css.Bottom].Percent || child.wrapsBlocks && child.holdsPercentHeight
-	if n.kind == gridNode && s.Height.Kind == css.Stretch {
+	if n.kind == gridNode && child.kind == replacedNode && s.Height.Kind == css.Stretch {
 		return // Chromium does not size the columns again for it
 	}
 	if (follows || n.kind == flexNode || n.kind == gridNode) && (child.widthUsesHeight || child.ratio() != 0) {
