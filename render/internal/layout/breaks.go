@@ -329,7 +329,7 @@ func (k *pager) place(b *Box, index int, previous *Box, top float64, shift, tail
 			at = k.start(page + 1)
 		}
 	}
-	if own := b.tailAfter(index, tail); own > 0 && child.isShortParagraph() && k.lastPage(at, child.H) == k.pageAt(at) {
+	if own := b.tailAfter(index, tail); own > 0 && !b.Atomic && child.isShortParagraph() && k.lastPage(at, child.H) == k.pageAt(at) {
 		return k.nextFit(at, child.H+own) // it moves whole, and not its last line alone
 	}
 	inRow := b.source.kind == gridNode || b.source.kind == flexNode && b.Style.FlexDirection < css.FlexColumn

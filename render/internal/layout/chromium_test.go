@@ -165,6 +165,7 @@ func checkEverydayMarkup(r reference) {
 		`<p style="width:300px;text-align:center;font-size:30px">those who <span style="box-decoration-break:clone;padding:0 12px">keep <b>walking</b> after the path</span> <i>has</i> ended</p>`,
 		`<div><h2 style="float:left;margin:0">Title</h2><p style="height:60px">Text</p><div style="clear:both;margin-bottom:8px"></div></div>`,
 		`<div><div style="float:left;width:50px;height:50px"></div>a<br clear=all><span>b</span><button style="height:31px"></button></div>`,
+		`<div style="display:grid;grid-template-columns:[a] repeat(auto-fill,[b] 70px [c]) [d]"><i style="grid-column:d">x</i><i style="grid-column:a 2">x</i><i style="grid-column:c/b 3">x</i></div>`,
 		`<fieldset><legend>Address</legend><p>Street</p></fieldset>`,
 		`<div style="container-type:inline-size;width:max-content"><p>a b</p></div>`,
 	}

@@ -106,9 +106,13 @@ func (t *template) lines(name string) []int {
 			}
 		}
 	}
-	for i := 0; i < t.listed() && t.list.Names != nil; i++ {
-		add(i, t.list.Names[t.listIndex(i)]...)
-		add(i+1, t.list.Names[t.listIndex(i)+1]...)
+	for i, r := 0, t.repeated(); i <= t.listed() && t.list.Names != nil; i++ {
+		if betweenRounds := i > r.from && i < r.to && (i-r.from)%t.list.RepeatLen == 0; betweenRounds {
+			add(i, t.list.RepeatLast...)
+			add(i, t.list.RepeatFirst...)
+		} else {
+			add(i, t.list.Names[t.listIndex(i)]...)
+		}
 	}
 	for _, area := range t.areas {
 		from, to := area.RowStart, area.RowEnd

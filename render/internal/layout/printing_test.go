@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	printWidth, printHeight = 600, 480
-	printSheet              = `@page{size:600px 480px;margin:0}body{margin:0;font:16px/24px "Liberation Sans";font-kerning:none;text-rendering:geometricPrecision}
+	printWidth, printHeight = 600, 500
+	printSheet              = `@page{size:600px 500px;margin:0}body{margin:0;font:16px/24px "Liberation Sans";font-kerning:none;text-rendering:geometricPrecision}
 td,th{padding:6px;border:1px solid}.card{border:1px solid;padding:12px}body>div{margin:12px 0}`
 )
 
