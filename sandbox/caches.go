@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -62,7 +63,13 @@ func goProxyWithCache(env environment, home string) string {
 		return ""
 	}
 	local := "file://" + filepath.ToSlash(downloads)
-	proxies := cmp.Or(env.get("GOPROXY"), "https://proxy.golang.org,direct")
+	proxies := env.get("GOPROXY")
+	if proxies == "" {
+		proxies = defaultGoProxy()
+	}
+	if proxies == "" {
+		return ""
+	}
 	if proxies == "off" || proxies == "direct" {
 		return local + "," + proxies
 	}
@@ -70,4 +77,14 @@ func goProxyWithCache(env environment, home string) string {
 		return remote + "|" + local + ",direct"
 	}
 	return strings.TrimSuffix(proxies, ",off") + "|" + local
+}
+
+// defaultGoProxy returns the installed toolchain's own default, or "".
+func defaultGoProxy() string {
+	program, err := exec.LookPath("go")
+	if err != nil {
+		return ""
+	}
+	defaults, _ := readSmallFile(filepath.Join(filepath.Dir(realPath(program)), "..", "go.env"))
+	return environment(strings.Split(string(defaults), "\n")).get("GOPROXY")
 }
