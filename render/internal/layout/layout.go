@@ -154,12 +154,12 @@ func (n *node) contents(f frame) contents {
 	if !n.usesHeight {
 		f.heights = anyHeight()
 	}
-	measured := f
+	// As in Chromium, a block that is given the height it measured stays as it was, unless it holds percentages.
+	measured, keeps := f, n.kind == flowNode && !n.holdsPercentHeight
 	measured.heights = anyHeight()
 	for i := range n.known {
-		// As in Chromium, a block that is given the height it measured stays as it was, unless it holds percentages.
 		known := &n.known[i]
-		if known.frame == f || n.kind == flowNode && !n.holdsPercentHeight && known.frame == measured && known.contents.height == f.height {
+		if known.frame == f || keeps && known.frame == measured && known.contents.height == f.height {
 			return known.contents
 		}
 	}

@@ -23,11 +23,8 @@ type tableLayout struct {
 // layoutTable lays out a table with its captions.
 func layoutTable(n *node, f frame) contents {
 	t := tableLayout{tableGrid: n.table, table: n, frame: f}
-	if t.count > 0 {
+	if existing(t.measureColumns(n.style)) > 0 {
 		t.gapX, t.gapY = spacing(n.style)
-	}
-	if existing(t.measureColumns(n.style)) == 0 {
-		t.gapX = 0
 	}
 	t.sizeColumns()
 	t.sizeRows()

@@ -47,7 +47,7 @@ type node struct {
 	// usesHeight is set if the layout of the contents depends on the box's
 	// height, and widthUsesHeight if even their width does.
 	usesHeight, widthUsesHeight bool
-	holdsPercentHeight          bool
+	holdsPercentHeight          bool // a child's height or offset is a percentage
 
 	known       []knownContents
 	knownWidths []knownWidths
