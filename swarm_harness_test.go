@@ -80,7 +80,10 @@ func (s *swarm) start(program string, env []string, args ...string) *process {
 	s.check(p.cmd.Start())
 	go func() { _ = p.cmd.Wait(); close(p.ended) }()
 	s.Cleanup(func() {
-		if p.kill(); s.Failed() {
+		if p.kill(); strings.Contains(fileText(p.stderr), "DATA RACE") {
+			s.Error("a data race") // A process that is killed has no exit code to say so.
+		}
+		if s.Failed() {
 			s.Logf("%s:\n%.3000s", p.cmd.Args, fileText(p.stderr))
 		}
 	})
