@@ -14,6 +14,7 @@ import (
 	"image/png"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -42,23 +43,44 @@ func Start(t testing.TB) *Browser {
 	t.Helper()
 	program := testenv.Program(t, "chromium")
 	b := &Browser{t: t, dir: t.TempDir()}
-	process := launcher.New().Bin(program).Leakless(false).NoSandbox(os.Geteuid() == 0).
-		Env("HOME="+b.dir, "PATH=/usr/bin:/bin").
+	flags := launcher.New().Leakless(false).NoSandbox(os.Geteuid() == 0).UserDataDir(filepath.Join(b.dir, "profile")).
 		Set("host-resolver-rules", "MAP * ~NOTFOUND").
 		Set("font-render-hinting", "none").
 		Set("disable-gpu").Set("disable-quic").Set("disable-component-update").
 		Set("disable-lcd-text").Set("hide-scrollbars").Set("allow-file-access-from-files")
-	address, err := process.Launch()
-	b.check(err)
-	t.Cleanup(func() {
-		process.Kill()
-		process.Cleanup()
-	})
-	browser := rod.New().ControlURL(address).NoDefaultDevice()
+	browser := rod.New().ControlURL(b.launch(program, flags.FormatArgs())).NoDefaultDevice()
 	b.check(browser.Connect())
-	b.page, err = browser.Page(proto.TargetCreateTarget{})
+	page, err := browser.Page(proto.TargetCreateTarget{})
 	b.check(err)
+	b.page = page
 	return b
+}
+
+// launch runs the browser until the test ends, and returns the address that controls it.
+func (b *Browser) launch(program string, args []string) string {
+	b.t.Helper()
+	ctx := b.t.Context()
+	output := launcher.NewURLParser().Context(ctx)
+	command := exec.CommandContext(ctx, program, args...)
+	command.Env = []string{"HOME=" + b.dir, "PATH=/usr/bin:/bin"}
+	command.Stderr, command.SysProcAttr, command.WaitDelay = output, endWithParent(), 10*time.Second
+	b.check(command.Start())
+	ended := make(chan struct{})
+	go func() {
+		_ = command.Wait() // it ends by being killed
+		close(ended)
+	}()
+	b.t.Cleanup(func() { <-ended })
+	select {
+	case address := <-output.URL:
+		address, err := launcher.ResolveURL(address)
+		b.check(err)
+		return address
+	case <-ended:
+	case <-time.After(patience):
+	}
+	b.t.Fatalf("chromium did not start: %v", output.Err())
+	return ""
 }
 
 // FileURL returns the address by which a page refers to a local file.
