@@ -213,7 +213,7 @@ func TestCommandsNeverReachTheModel(t *testing.T) {
 	}, annAndBob).start()
 	w.ask("a", "%stop", "Nothing is running")
 	w.ask("a", "%subagents", "No subagent")
-	w.ask("a", "%stpo", "%status")
+	w.ask("a", "%stoop", "%status")
 	w.ask("a", "%Verbose", "is on")
 	w.ask("a", `use spawn_subagent {"task":"run `+waitForGo+`"}`, "→ spawn_subagent")
 	w.hear("a", "→ execute_shell_command")
