@@ -59,9 +59,10 @@ func (c *Config) checkTrust() error {
 
 // overreach says what is wrong with a checkout's setting, or "".
 func (c *Config) overreach(l *level, f Field, operator *level) string {
-	value := l.field(f)
-	empty := value.IsZero() || (value.Kind() == reflect.Slice || value.Kind() == reflect.Map) && value.Len() == 0
-	if empty || value.Comparable() && value.Equal(operator.field(f)) {
+	value, own := l.field(f), operator.field(f)
+	// An empty list is harmless only where it replaces none.
+	bothEmpty := (value.Kind() == reflect.Slice || value.Kind() == reflect.Map) && value.Len()+own.Len() == 0
+	if value.IsZero() || bothEmpty || value.Comparable() && value.Equal(own) {
 		return ""
 	}
 	if f.trust == "always" {
@@ -76,7 +77,7 @@ func (c *Config) overreach(l *level, f Field, operator *level) string {
 	}
 	if f.Key == "prices" {
 		for model, price := range l.Prices {
-			if own, taken := operator.Prices[model]; taken && own != price {
+			if yours, taken := operator.Prices[model]; taken && yours != price {
 				return fmt.Sprintf("would replace your price for %q, on which cost limits rest", model)
 			}
 		}
