@@ -31,23 +31,23 @@ linters:
     depguard:
       rules:
         agent:
-          files: ["**/agent/*.go", "!$test"]
+          files: ["${config-path}/agent/*.go", "!$test"]
           deny:
             - { pkg: autoclaw/providers, desc: the agent knows no vendor }
             - { pkg: autoclaw/tools, desc: imports point down }
             - { pkg: autoclaw/batch, desc: imports point down }
         bottom:
-          files: ["**/sandbox/**/*.go", "**/skills/*.go", "**/render/**/*.go", "!$test"]
+          files: ["${config-path}/sandbox/**", "${config-path}/skills/*.go", "${config-path}/render/**", "!$test"]
           deny:
             - { pkg: autoclaw/agent, desc: imports point down }
         public:
-          files: ["**/agent/*.go", "**/providers/**/*.go", "**/tools/**/*.go", "**/batch/**/*.go", "!$test"]
+          files: ["${config-path}/agent/*.go", "${config-path}/providers/**", "${config-path}/tools/**", "${config-path}/batch/**", "!$test"]
           deny:
             - { pkg: autoclaw/internal/app, desc: imports point down }
             - { pkg: autoclaw/internal/cli, desc: imports point down }
             - { pkg: autoclaw/internal/config, desc: public packages take options and not settings }
         light:
-          files: ["**/agent/*.go", "**/providers/*.go", "**/tools/*.go", "**/batch/*.go", "!$test"]
+          files: ["${config-path}/agent/*.go", "${config-path}/providers/*.go", "${config-path}/tools/*.go", "${config-path}/batch/*.go", "!$test"]
           list-mode: lax
           allow: [autoclaw/tools/internal]
           deny:

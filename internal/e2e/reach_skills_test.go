@@ -1,4 +1,4 @@
-package main
+package e2e
 
 import (
 	"os"
@@ -16,7 +16,7 @@ func TestTheRenderSkillsCommandsWorkWithoutWarnings(t *testing.T) {
 		t.Run(skill, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			if err := os.CopyFS(dir, os.DirFS(filepath.Join("builtin-skills", skill))); err != nil {
+			if err := os.CopyFS(dir, os.DirFS(filepath.Join(testenv.Root(t), "builtin-skills", skill))); err != nil {
 				t.Fatal(err)
 			}
 			manual, _ := os.ReadFile(filepath.Join(dir, "SKILL.md"))

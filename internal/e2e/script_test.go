@@ -1,4 +1,4 @@
-package main
+package e2e
 
 import (
 	"encoding/json"
@@ -25,6 +25,7 @@ import (
 
 	"autoclaw/internal/cli"
 	"autoclaw/internal/fakemodel"
+	"autoclaw/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -32,7 +33,7 @@ func TestMain(m *testing.M) {
 }
 
 // TestScript runs testdata/script/*.txtar against the real command line. Run one
-// with: go test . -run TestScript/NAME
+// with: go test ./internal/e2e -run TestScript/NAME
 //
 // A script starts in $WORK, with $HOME and $TMPDIR empty and outside it, and a
 // made-up $OPENAI_API_KEY. $EXAMPLES is the examples folder. Beside testscript's
@@ -70,7 +71,7 @@ func TestMain(m *testing.M) {
 //	request -n 2 last~Filesystem 'messages.#=3'
 func TestScript(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir:                filepath.Join("testdata", "script"),
+		Dir:                filepath.Join(testenv.Root(t), "testdata", "script"),
 		RequireUniqueNames: true,
 		Setup:              setUp,
 		Condition:          condition,
@@ -127,9 +128,9 @@ func setUp(env *testscript.Env) error {
 			}
 		}
 	})
-	examples, err := filepath.Abs("examples")
-	env.Setenv("EXAMPLES", examples)
-	return errors.Join(err, os.RemoveAll(filepath.Join(env.WorkDir, ".tmp")))
+
+	env.Setenv("EXAMPLES", filepath.Join(testenv.Root(t), "examples"))
+	return os.RemoveAll(filepath.Join(env.WorkDir, ".tmp"))
 }
 
 // options are the flags of the commands above.

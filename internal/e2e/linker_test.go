@@ -1,4 +1,4 @@
-package main
+package e2e
 
 import (
 	"os"
@@ -10,7 +10,7 @@ import (
 // One reachable call of reflect's Method, such as any use of text/template,
 // makes the linker keep every exported method of every library.
 func TestTheLinkerCanDropUnusedMethods(t *testing.T) {
-	dependencies, err := exec.Command("go", "build", "-ldflags=-dumpdep", "-o", os.DevNull, ".").CombinedOutput()
+	dependencies, err := exec.Command("go", "build", "-ldflags=-dumpdep", "-o", os.DevNull, "autoclaw").CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%.2000s", err, dependencies)
 	}

@@ -1,4 +1,4 @@
-package main
+package e2e
 
 import (
 	"context"
@@ -25,11 +25,11 @@ import (
 func TestReach(t *testing.T) {
 	testenv.Program(t, "sh")
 	sink := filepath.Join(t.TempDir(), "sink")
-	if out, err := exec.Command(testenv.Program(t, "go"), "build", "-o", sink, "./examples/orders/sink").CombinedOutput(); err != nil {
+	if out, err := exec.Command(testenv.Program(t, "go"), "build", "-o", sink, "autoclaw/examples/orders/sink").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join("testdata", "reach"),
+		Dir: filepath.Join(testenv.Root(t), "testdata", "reach"),
 		Setup: func(env *testscript.Env) error {
 			server := httptest.NewServer(logged(filepath.Join(env.WorkDir, "requests.txt"), standIns()))
 			env.Defer(server.Close)
