@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"autoclaw/agent"
+	"autoclaw/internal/wait"
 )
 
 const (
@@ -167,12 +168,10 @@ func (t *tries) wait(ctx context.Context, req *agent.Request, f *failure, delay 
 	if req.OnRetry != nil {
 		req.OnRetry(agent.Retry{Scope: "request", Attempt: t.failed + 1, DelayMs: delay.Milliseconds(), Reason: f.Message})
 	}
-	select {
-	case <-time.After(delay):
-		return nil
-	case <-ctx.Done():
+	if !wait.For(ctx, delay) {
 		return ctx.Err()
 	}
+	return nil
 }
 
 var errIdle = errors.New("idle")

@@ -15,6 +15,7 @@ import (
 	"autoclaw/agent"
 	"autoclaw/batch"
 	"autoclaw/internal/hint"
+	"autoclaw/internal/wait"
 )
 
 const (
@@ -89,7 +90,7 @@ func (w *Worker) take(ctx context.Context, msg jetstream.Msg) (handBack bool) {
 // worker's, and ends its commands if it is not.
 func (j *job) renew(ctx context.Context, msg jetstream.Msg) {
 	lease := j.worker.lease
-	for renewed := time.Now(); pause(ctx, lease/4); {
+	for renewed := time.Now(); wait.For(ctx, lease/4); {
 		if msg.InProgress() != nil {
 			continue
 		}

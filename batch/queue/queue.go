@@ -29,6 +29,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"autoclaw/internal/hint"
+	"autoclaw/internal/wait"
 )
 
 // The names on the server. Those that end in a separator are prefixes.
@@ -204,7 +205,7 @@ func retry[T any](ctx context.Context, request func(context.Context) (T, error))
 		if err == nil || refused(err) || time.Since(began) > patience {
 			return answer, err
 		}
-		if !pause(ctx, retryPause) {
+		if !wait.For(ctx, retryPause) {
 			return answer, context.Cause(ctx)
 		}
 	}
@@ -217,14 +218,4 @@ func refused(err error) bool {
 	return ok && failure.ErrorCode != clusterUnavailable ||
 		slices.ContainsFunc([]error{jetstream.ErrStreamNotFound, jetstream.ErrMsgNotFound, nats.ErrConnectionClosed, nats.ErrMaxPayload},
 			func(final error) bool { return errors.Is(err, final) })
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-time.After(duration):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"autoclaw/agent"
 	"autoclaw/internal/hint"
+	"autoclaw/internal/wait"
 )
 
 // watchInterval is how often a submitter makes sure of its server and workers.
@@ -160,7 +161,7 @@ func (s *Submitter) deliver(msg jetstream.Msg) {
 // watch says why nothing is happening, and ends the run if nothing ever will.
 func (s *Submitter) watch(deaf <-chan struct{}) {
 	var said string
-	for reached := time.Now(); pause(s.life, watchInterval); {
+	for reached := time.Now(); wait.For(s.life, watchInterval); {
 		ctx, cancel := context.WithTimeout(s.life, requestTimeout)
 		var trouble string
 		_, err := s.Queue.js.Stream(ctx, batchStream+s.id)

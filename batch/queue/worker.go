@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"autoclaw/agent"
+	"autoclaw/internal/wait"
 )
 
 // DefaultLease is how long a worker can be silent before it loses its tasks.
@@ -150,7 +151,7 @@ func (w *Worker) pull(ctx context.Context, consumer jetstream.Consumer) {
 		}
 		// A server that has lost the consumer may just leave requests unanswered.
 		now := w.Queue.conn.Stats().Reconnects
-		if err != nil && pause(ctx, retryPause) || now != reconnects || time.Since(checked) > time.Minute {
+		if err != nil && wait.For(ctx, retryPause) || now != reconnects || time.Since(checked) > time.Minute {
 			if again, err := w.join(ctx); err == nil {
 				consumer, checked, reconnects = again, time.Now(), now
 			}
@@ -168,7 +169,7 @@ func (w *Worker) awaitServer(ctx context.Context) bool {
 	if conn := w.Queue.conn; conn.IsReconnecting() {
 		emit(ctx, "", agent.Notice{Message: "the queue at " + w.Queue.address + " does not answer; waiting for it"})
 		for conn.IsReconnecting() {
-			if !pause(ctx, retryPause) || w.idle() {
+			if !wait.For(ctx, retryPause) || w.idle() {
 				return false
 			}
 		}
@@ -200,7 +201,7 @@ func (w *Worker) stillRuns(ctx context.Context, holder, ticket string) bool {
 		if answer, err := w.Queue.conn.RequestWithContext(ctx, workerSubject+holder, question); err == nil {
 			return len(answer.Data) > 0
 		}
-		if !pause(ctx, retryPause) {
+		if !wait.For(ctx, retryPause) {
 			return false
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"autoclaw/internal/config"
 	"autoclaw/internal/hint"
 	"autoclaw/internal/serve/channel"
+	"autoclaw/internal/wait"
 )
 
 const (
@@ -120,7 +121,7 @@ func (s *Server) receive(ctx context.Context, l *link) {
 			pause = refusedPause
 		}
 		s.emit(ctx, l.name, Connection{Error: s.app.Sandbox.Redact(hint.Text(err)), DelayMs: pause.Milliseconds()})
-		if !sleep(ctx, pause) {
+		if !wait.For(ctx, pause) {
 			return
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"autoclaw/internal/hint"
 	"autoclaw/internal/serve/channel"
+	"autoclaw/internal/wait"
 )
 
 const (
@@ -132,7 +133,7 @@ func (c *conversation) sendFirst(ctx context.Context) {
 		c.notice(ctx, c.address.String(), "sending failed, and is tried again in %s: %v", pause.Round(100*time.Millisecond), err)
 		c.setSending(false)
 		c.dropReceipts()
-		if !sleep(ctx, pause) {
+		if !wait.For(ctx, pause) {
 			return
 		}
 	}

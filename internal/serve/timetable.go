@@ -12,6 +12,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"autoclaw/internal/hint"
+	"autoclaw/internal/wait"
 )
 
 const (
@@ -37,21 +38,11 @@ func follow(ctx context.Context, times timetable, last time.Time, fire func(at t
 		}
 		if at := times.next(last, now); at.After(now) {
 			// Timers stand still during a suspend, and ignore changes to the clock.
-			sleep(ctx, min(at.Sub(now), time.Minute))
+			wait.For(ctx, min(at.Sub(now), time.Minute))
 		} else {
 			fire(at)
 			last = at
 		}
-	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"autoclaw/internal/hint"
+	"autoclaw/internal/wait"
 )
 
 // Request is one call.
@@ -139,10 +140,7 @@ func JSON(value any) []byte {
 
 // Sleep waits for d, or returns why ctx ended.
 func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
+	wait.For(ctx, d)
 	return context.Cause(ctx)
 }
 
