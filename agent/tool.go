@@ -50,9 +50,6 @@ func (e *Env) Notify(message string) {
 	}
 }
 
-// Offers reports whether the task has the named tool.
-func (e *Env) Offers(tool string) bool { return e.run != nil && e.run.tool(tool) != nil }
-
 // Output is what a call gives back. The agent redacts and caps the text.
 type Output struct {
 	Text   string

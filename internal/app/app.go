@@ -137,7 +137,7 @@ func (a *App) Check(task agent.Task) error {
 	return err
 }
 
-// prepare returns the agent for task, and spells out the task's tools.
+// prepare returns the agent for task, which takes over the task's list of tools.
 func (a *App) prepare(task *agent.Task, memoryDir string) (*agent.Agent, error) {
 	built, err := a.agentFor(*task, memoryDir)
 	if err != nil {

@@ -43,7 +43,7 @@ func (a *App) connectServers(ctx context.Context) []mcpServer {
 			clients = append(clients, client)
 			connecting.Go(func() {
 				s.tools, s.err = client.Tools(ctx)
-				s.err = hint.Wrap(a.redacted(s.err), "check mcpServers.%s; raise its timeoutMs if it is slow to start", name)
+				s.err = hint.Wrap(a.Redacted(s.err), "check mcpServers.%s; raise its timeoutMs if it is slow to start", name)
 			})
 		}
 	}

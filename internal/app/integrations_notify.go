@@ -63,7 +63,7 @@ func (a *App) Notify(ctx context.Context, platform, text string) error {
 	if err == nil {
 		_, err = bot.Send(ctx, http.DefaultClient, a.Sandbox.Redact(text))
 	}
-	return a.redacted(err)
+	return a.Redacted(err)
 }
 
 // Mail is Notify for a mail, to addresses between commas. smtpRecipients applies.
@@ -72,11 +72,11 @@ func (a *App) Mail(ctx context.Context, to, subject, body string) error {
 	if mailer == nil {
 		return hint.Wrap(errors.New("no mail server is configured"), mailRemedy)
 	}
-	return a.redacted(mailer.Send(ctx, notify.Mail{To: to, Subject: a.Sandbox.Redact(subject), Body: a.Sandbox.Redact(body)}))
+	return a.Redacted(mailer.Send(ctx, notify.Mail{To: to, Subject: a.Sandbox.Redact(subject), Body: a.Sandbox.Redact(body)}))
 }
 
-// redacted is for an error that quotes a server, which may quote a secret.
-func (a *App) redacted(err error) error {
+// Redacted returns err with no secret in its text. It is for an error that quotes a server.
+func (a *App) Redacted(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -23,9 +23,6 @@ func (a *App) ModelName(role string) string {
 	return e.Model
 }
 
-// Redacted returns err with no secret in its text.
-func (a *App) Redacted(err error) error { return a.redacted(err) }
-
 // ShortcutCall checks a shortcut's tool and arguments, and returns its call.
 func (a *App) ShortcutCall(shortcut config.Shortcut) (agent.Call, error) {
 	call := agent.Call{Name: fullName(shortcut.Tool), Args: cmp.Or(string(bytes.TrimSpace(shortcut.Args)), "{}")}

@@ -202,11 +202,7 @@ func withApp(c *command.Context, adjust func(*app.Options), use func(*app.App) e
 	if warning := a.Sandbox.Warning(); warning != "" {
 		con.warn(warning)
 	}
-	defer func() {
-		// The tasks' results stand, whatever becomes of what they shared.
-		if err := a.Close(); err != nil {
-			con.warn(err.Error())
-		}
-	}()
+	// The tasks' results stand, whatever becomes of what they shared.
+	defer closeOrWarn(con, a)
 	return use(a)
 }
