@@ -24,6 +24,9 @@ archives:
       - docs
       - { src: .completions/*, dst: completions, strip_parent: true }
       - { src: render/internal/text/inter/LICENSE, dst: LICENSE-Inter }
+      - { src: render/internal/text/thai/LICENSE, dst: LICENSE-ICU }
+      - { src: internal/base/locale/LICENSE.unicode, dst: LICENSE-Unicode }
+      - { src: render/internal/tailwind/LICENSE.tailwind, dst: LICENSE-Tailwind }
 
 nfpms:
   - formats: [deb]
@@ -32,11 +35,15 @@ nfpms:
     license: MIT
     section: utils
     recommends: [bubblewrap, ca-certificates]
-    suggests: [chromium, fonts-noto-cjk, fonts-noto-color-emoji]
+    suggests: [chromium, fonts-noto-cjk, fonts-noto-color-emoji, git]
     contents:
       - { src: LICENSE, dst: /usr/share/doc/autoclaw/copyright }
+      - { src: CHANGELOG.md, dst: /usr/share/doc/autoclaw/CHANGELOG.md }
       - { src: docs/, dst: /usr/share/doc/autoclaw/, type: tree }
       - { src: render/internal/text/inter/LICENSE, dst: /usr/share/doc/autoclaw/LICENSE-Inter }
+      - { src: render/internal/text/thai/LICENSE, dst: /usr/share/doc/autoclaw/LICENSE-ICU }
+      - { src: internal/base/locale/LICENSE.unicode, dst: /usr/share/doc/autoclaw/LICENSE-Unicode }
+      - { src: render/internal/tailwind/LICENSE.tailwind, dst: /usr/share/doc/autoclaw/LICENSE-Tailwind }
       - { src: .completions/autoclaw.bash, dst: /usr/share/bash-completion/completions/autoclaw }
       - { src: .completions/autoclaw.zsh, dst: /usr/share/zsh/vendor-completions/_autoclaw }
       - { src: .completions/autoclaw.fish, dst: /usr/share/fish/vendor_completions.d/autoclaw.fish }

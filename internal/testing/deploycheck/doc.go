@@ -1,3 +1,4 @@
-// Package deploycheck has the slow checks of the container image and of the
-// Kubernetes examples. They are behind the build tag "slow", and .ci/slow runs them.
+// Package deploycheck checks each way of shipping autoclaw: go install, the Debian package,
+// the container image and the Kubernetes examples. The checks are behind the build tag
+// "slow", and .ci/slow runs them.
 package deploycheck

@@ -23,29 +23,10 @@ import (
 	"autoclaw/internal/testing/testenv"
 )
 
-func output(t *testing.T, program string, args ...string) string {
-	t.Helper()
-	text, err := exec.Command(program, args...).CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s %q: %v\n%s", program, args, err, text)
-	}
-	return string(text)
-}
-
-func write(t *testing.T, path, text string) string {
-	t.Helper()
-	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 func freePort(t *testing.T) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	defer listener.Close()
 	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }
@@ -53,9 +34,7 @@ func freePort(t *testing.T) string {
 func daemon(t *testing.T, program string, args ...string) {
 	t.Helper()
 	cmd := exec.Command(testenv.Program(t, program), args...)
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	must(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
@@ -75,41 +54,24 @@ func eventually(t *testing.T, what string, done func() bool) {
 func startCluster(t *testing.T) func(args ...string) string {
 	dir := t.TempDir()
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	if err != nil {
-		t.Fatal(err)
-	}
-	keyFile := write(
-		t,
-		dir+"/key.pem",
-		string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})),
-	)
-	etcd, peer, port := "http://127.0.0.1:"+freePort(t), "http://127.0.0.1:"+freePort(t), freePort(t)
+	must(t, err)
+	block := &pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}
+	keyFile := write(t, dir+"/key.pem", string(pem.EncodeToMemory(block)))
+	tokens := write(t, dir+"/tokens", "made-up,admin,1,system:masters\n")
+	etcd := "http://127.0.0.1:" + freePort(t)
+	peer := "http://127.0.0.1:" + freePort(t)
+	port := freePort(t)
 	kubeconfig := "--kubeconfig=" + write(t, dir+"/config", `{"apiVersion":"v1","kind":"Config","current-context":"c",
 		"clusters":[{"name":"c","cluster":{"server":"https://127.0.0.1:`+port+`","insecure-skip-tls-verify":true}}],
 		"users":[{"name":"u","user":{"token":"made-up"}}],
 		"contexts":[{"name":"c","context":{"cluster":"c","user":"u"}}]}`)
 	daemon(t, "etcd", "--data-dir="+dir+"/etcd", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
-	daemon(
-		t,
-		"kube-apiserver",
-		"--etcd-servers="+etcd,
-		"--cert-dir="+dir,
-		"--secure-port="+port,
-		"--bind-address=127.0.0.1",
-		"--advertise-address=127.0.0.1",
-		"--endpoint-reconciler-type=none",
-		"--service-cluster-ip-range=10.0.0.0/24",
-		"--token-auth-file="+write(
-			t,
-			dir+"/tokens",
-			"made-up,admin,1,system:masters\n",
-		),
-		"--disable-admission-plugins=ServiceAccount",
-		"--service-account-issuer=local",
-		"--service-account-key-file="+keyFile,
-		"--service-account-signing-key-file="+keyFile,
-	)
+	daemon(t, "kube-apiserver", "--etcd-servers="+etcd, "--cert-dir="+dir, "--secure-port="+port,
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+		"--service-cluster-ip-range=10.0.0.0/24", "--token-auth-file="+tokens,
+		"--disable-admission-plugins=ServiceAccount", "--service-account-issuer=local",
+		"--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile)
 	kubectl := testenv.Program(t, "kubectl")
 	flags := []string{kubeconfig, "--cache-dir=" + dir + "/cache"}
 	eventually(t, "the API server", func() bool {
@@ -136,41 +98,26 @@ func TestTheIndexedJobCompletesWithOneIndexRetried(t *testing.T) {
 	})
 
 	kubectl := startCluster(t)
-	kubectl(
-		"label",
-		"namespace",
-		"default",
-		"pod-security.kubernetes.io/enforce=restricted",
-		"pod-security.kubernetes.io/warn=restricted",
-	)
+	kubectl("label", "namespace", "default",
+		"pod-security.kubernetes.io/enforce=restricted", "pod-security.kubernetes.io/warn=restricted")
 	kubectl("apply", "--warnings-as-errors", "-f", root+"/examples/kubernetes")
 	for _, folder := range []string{"/tasks", "/workspace"} {
-		if err := os.Mkdir(dir+folder, 0o755); err != nil {
-			t.Fatal(err)
-		}
+		must(t, os.Mkdir(dir+folder, 0o755))
 	}
-	write(
-		t,
-		dir+"/tasks/tasks.jsonl",
-		kubectl("get", "configmap", "autoclaw-tasks", `-o=jsonpath={.data.tasks\.jsonl}`),
-	)
+	manifest := kubectl("get", "configmap", "autoclaw-tasks", `-o=jsonpath={.data.tasks\.jsonl}`)
+	write(t, dir+"/tasks/tasks.jsonl", manifest)
 
 	var phases []string
 	runPod := func(pod gjson.Result) {
 		labels := pod.Get("metadata.labels").Map()
-		expand := strings.NewReplacer(
-			"/tasks/",
-			dir+"/tasks/",
-			"/workspace/",
-			dir+"/workspace/",
-			"$(JOB_NAME)",
-			labels["batch.kubernetes.io/job-name"].Str,
-		)
+		expand := strings.NewReplacer("/tasks/", dir+"/tasks/", "/workspace/", dir+"/workspace/",
+			"$(JOB_NAME)", labels["batch.kubernetes.io/job-name"].Str)
 		cmd := exec.Command(binary)
 		for _, arg := range pod.Get("spec.containers.0.args").Array() {
 			cmd.Args = append(cmd.Args, expand.Replace(arg.Str))
 		}
-		cmd.Dir, cmd.Env = dir+"/workspace", []string{
+		cmd.Dir = dir + "/workspace"
+		cmd.Env = []string{
 			"PATH=/usr/bin:/bin",
 			"AUTOCLAW_SANDBOX=best-effort",
 			"OPENAI_API_KEY=made-up-key",
@@ -184,15 +131,8 @@ func TestTheIndexedJobCompletesWithOneIndexRetried(t *testing.T) {
 		}
 		t.Logf("%s: %s\n%s", pod.Get("metadata.name"), phase, text)
 		phases = append(phases, phase)
-		kubectl(
-			"patch",
-			"pod",
-			pod.Get("metadata.name").Str,
-			"--subresource=status",
-			"--type=merge",
-			"-p",
-			`{"status":{"phase":"`+phase+`"}}`,
-		)
+		kubectl("patch", "pod", pod.Get("metadata.name").Str, "--subresource=status", "--type=merge",
+			"-p", `{"status":{"phase":"`+phase+`"}}`)
 	}
 	eventually(t, "the Job", func() bool {
 		pending := kubectl("get", "pods", "-o=json", "--field-selector=status.phase=Pending")

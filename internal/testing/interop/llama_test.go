@@ -38,7 +38,7 @@ func TestLlamaCppTakesAnAwkwardHistory(t *testing.T) {
 	} {
 		t.Run(template, func(t *testing.T) {
 			port := freePort(t)
-			newUser(t).start(installed(t, "llama/bin/llama-server"), "--model", installed(t, "smollm2-q4_0.gguf"),
+			newUser(t).start(installed(t, "llama-server-native"), "--model", installed(t, "smollm2-q4_0.gguf"),
 				"--jinja", "--chat-template-file", installed(t, "templates/"+template+".jinja"),
 				"--host", "127.0.0.1", "--port", port, "--ctx-size", "1024", "--parallel", "1", "--threads",
 				"1", "--no-warmup")
