@@ -33,6 +33,7 @@ func CheckApprover() error {
 type WaitingCall struct {
 	// Task is the task's id, or the session's name.
 	Task string `json:"id"`
+	approvals.Source
 	agent.Question
 	// Decision is nil until somebody makes one.
 	Decision *agent.Decision `json:"decision,omitempty"`
@@ -50,10 +51,12 @@ func (c *WaitingCall) Decide(store approvals.Store, decision agent.Decision) err
 	return store.Put(c.turn, decision)
 }
 
-func waitingCalls(store approvals.Store, id, turn string, questions []agent.Question) (calls []WaitingCall) {
-	decisions := store.For(turn)
+// waitingCalls makes a call like task for each question.
+func waitingCalls(store approvals.Store, task WaitingCall, questions []agent.Question) (calls []WaitingCall) {
+	decisions := store.For(task.turn)
 	for _, question := range questions {
-		call := WaitingCall{Task: id, Question: question, turn: turn}
+		call := task
+		call.Question = question
 		key := question.Key()
 		if i := slices.IndexFunc(decisions, func(d agent.Decision) bool { return d.Key == key }); i >= 0 {
 			call.Decision = &decisions[i]
@@ -63,33 +66,36 @@ func waitingCalls(store approvals.Store, id, turn string, questions []agent.Ques
 	return calls
 }
 
-// WaitingInBatch lists the calls that the tasks of some results files wait for.
-func WaitingInBatch(store approvals.Store, paths []string) (calls []WaitingCall, err error) {
-	for _, path := range paths {
-		// Of a task's rows, the last counts.
-		waiting := map[string]batch.Row{}
-		lines := map[string]int{}
-		_, err := batch.ReadRows(path, func(line int, row batch.Row) {
-			delete(waiting, row.Fingerprint)
-			if row.Status == agent.Waiting {
-				waiting[row.Fingerprint] = row
-				lines[row.Fingerprint] = line
-			}
-		})
-		if err != nil {
-			return nil, err
+// WaitingIn lists the calls that a batch's tasks wait for, or a session's last task.
+func WaitingIn(cfg *config.Config, source approvals.Source) ([]WaitingCall, error) {
+	if source.Results == "" {
+		return waitingInSession(cfg, source)
+	}
+	// Of a task's rows, the last counts.
+	waiting := map[string]batch.Row{}
+	lines := map[string]int{}
+	_, err := batch.ReadRows(source.Results, func(line int, row batch.Row) {
+		delete(waiting, row.Fingerprint)
+		if row.Status == agent.Waiting {
+			waiting[row.Fingerprint] = row
+			lines[row.Fingerprint] = line
 		}
-		byLine := func(a, b batch.Row) int { return lines[a.Fingerprint] - lines[b.Fingerprint] }
-		for _, row := range slices.SortedFunc(maps.Values(waiting), byLine) {
-			calls = append(calls, waitingCalls(store, row.ID, row.Fingerprint, row.Waiting)...)
-		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	var calls []WaitingCall
+	byLine := func(a, b string) int { return lines[a] - lines[b] }
+	for _, turn := range slices.SortedFunc(maps.Keys(waiting), byLine) {
+		row := waiting[turn]
+		task := WaitingCall{Task: row.ID, Source: source, turn: turn}
+		calls = append(calls, waitingCalls(Approvals(cfg), task, row.Waiting)...)
 	}
 	return calls, nil
 }
 
-// WaitingInSession lists the calls that a session's last task waits for.
-func WaitingInSession(cfg *config.Config, name string) ([]WaitingCall, error) {
-	dir, err := Sessions(cfg).Dir(name)
+func waitingInSession(cfg *config.Config, source approvals.Source) ([]WaitingCall, error) {
+	dir, err := Sessions(cfg).Dir(source.Session)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +104,8 @@ func WaitingInSession(cfg *config.Config, name string) ([]WaitingCall, error) {
 	if err != nil || progress.Result == nil {
 		return nil, err
 	}
-	return waitingCalls(Approvals(cfg), name, progress.Turn, progress.Result.Waiting), nil
+	task := WaitingCall{Task: source.Session, Source: source, turn: progress.Turn}
+	return waitingCalls(Approvals(cfg), task, progress.Result.Waiting), nil
 }
 
 // admitDecisions keeps a submitter from approving what this worker has not been told to ask about.
@@ -110,3 +117,6 @@ func (a *App) admitDecisions(task agent.Task) error {
 	}
 	return nil
 }
+
+// Redact removes the secrets that the app knows from a text.
+func (a *App) Redact(text string) string { return a.redact(text) }

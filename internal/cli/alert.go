@@ -35,6 +35,8 @@ type alertState struct {
 	outcome *alerts.Message
 	// quiet says that nobody is to be told: a person is there, or there was nothing to do.
 	quiet bool
+	// delivered, if set, is called once every target has the alert.
+	delivered func()
 }
 
 // alerting makes a command tell the --notify targets how it ended, also if it could not start.
@@ -134,6 +136,9 @@ func (f *runFlags) sendAlert(c *command.Context, err error) (failure error) {
 	}
 	if failure != nil {
 		return fmt.Errorf("--notify: the alert was not sent: %w", failure)
+	}
+	if f.alert.delivered != nil {
+		f.alert.delivered()
 	}
 	return nil
 }

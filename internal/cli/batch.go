@@ -70,6 +70,7 @@ func (b *batchRun) run(c *command.Context) error {
 	if b.dryRun {
 		return b.printPlan(a, m)
 	}
+	b.warnOfUnusedApprovals(a)
 	summary, err := b.watch(m, runner)
 	if summary.Results == "" {
 		return err // It never started.
@@ -77,9 +78,7 @@ func (b *batchRun) run(c *command.Context) error {
 	b.con.owesRunEnd = false
 	b.printSummary(summary)
 	status := batchStatus(summary)
-	b.alert.outcome = batchAlert(summary, b.runID, b.nextSteps(summary))
-	onlyWaited := b.batch.Resume && status == agent.Waiting && !b.worked.Load()
-	b.alert.quiet = err == nil && (summary.Skipped == summary.Total || onlyWaited)
+	b.prepareAlert(a, summary, err)
 	if err = cmp.Or(err, b.writeReports(m, summary)); err != nil {
 		b.alert.quiet = false
 		return err

@@ -28,6 +28,9 @@ func (b *batchRun) printSummary(s batch.Summary) {
 		if !s.OK() {
 			out.println("To resume: " + resumeCommand(os.Args[1:], b.queue, b.batch.Resume))
 		}
+		if s.Counts[agent.Waiting] > 0 {
+			out.println("To approve: " + shellWords("autoclaw", "approve", s.Results))
+		}
 		for _, line := range b.nextSteps(s) {
 			out.println(line)
 		}
@@ -43,11 +46,8 @@ func (b *batchRun) printSummary(s batch.Summary) {
 	}
 }
 
-// nextSteps gives the commands that show what went wrong, and what waits.
+// nextSteps says what to do about what went wrong.
 func (b *batchRun) nextSteps(s batch.Summary) (lines []string) {
-	if s.Counts[agent.Waiting] > 0 {
-		lines = append(lines, "To approve: "+shellWords("autoclaw", "approve", s.Results))
-	}
 	if flag := b.spentBudget(s.Usage); flag != "" && s.Stopped != "" {
 		lines = append(lines, "To go further: raise "+flag+", which counts the batch's earlier runs too")
 	}

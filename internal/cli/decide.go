@@ -29,7 +29,7 @@ func approveCommand(con *console) *command.Command {
 	f := &approveFlags{expires: approvals.DefaultLifetime}
 	return &command.Command{
 		Name: "approve", Usage: "list, approve or deny the calls that --ask-later left waiting",
-		ArgsUsage: "RESULTS [IDS]",
+		ArgsUsage: "[RESULTS [IDS]]",
 		Flags: []command.Flag{
 			command.Bool(&f.all, "all", "decide about every call that has no decision yet"),
 			command.Bool(&f.deny, "deny", "deny the calls; the model is told"),
@@ -63,7 +63,7 @@ func (f *approveFlags) run(c *command.Context) error {
 	case f.expires <= 0:
 		return errors.New("--expires must be above zero")
 	case !deciding:
-		return f.list(con, calls, c.First())
+		return f.list(con, app.Approvals(cfg), calls)
 	}
 	if err := app.CheckApprover(); err != nil {
 		return err
@@ -75,18 +75,32 @@ func (f *approveFlags) run(c *command.Context) error {
 	return f.decide(con, app.Approvals(cfg), chosen, len(calls))
 }
 
-func (f *approveFlags) waitingCalls(c *command.Context, cfg *config.Config) ([]app.WaitingCall, []string, error) {
-	if c.IsSet(&f.session) {
-		calls, err := app.WaitingInSession(cfg, f.session)
+func (f *approveFlags) waitingCalls(
+	c *command.Context, cfg *config.Config,
+) (calls []app.WaitingCall, ids []string, err error) {
+	switch {
+	case c.IsSet(&f.session):
+		calls, err = app.WaitingIn(cfg, approvals.Source{Session: f.session})
 		return calls, c.Args, err
-	}
-	if len(c.Args) == 0 {
+	case len(c.Args) == 0 && f.all:
 		return nil, nil, hint.Wrap(errors.New("no results file was given"),
-			"usage: autoclaw approve tasks.results.jsonl, or autoclaw approve --session NAME")
+			"usage: autoclaw approve RESULTS --all; `autoclaw approve` alone lists all that waits")
+	case len(c.Args) == 0:
+		for _, run := range app.Approvals(cfg).Runs() {
+			found, _ := app.WaitingIn(cfg, run.Source) // Results that are gone have no calls.
+			calls = append(calls, found...)
+		}
+		return calls, nil, nil
 	}
 	paths, ids := splitResults(c.Args)
-	calls, err := app.WaitingInBatch(app.Approvals(cfg), paths)
-	return calls, ids, err
+	for _, path := range paths {
+		found, err := app.WaitingIn(cfg, approvals.InResults(path))
+		if err != nil {
+			return nil, nil, err
+		}
+		calls = append(calls, found...)
+	}
+	return calls, ids, nil
 }
 
 // chooseCalls returns the calls that the ids of tasks or calls name, or with no ids those that are undecided.
@@ -111,6 +125,9 @@ func chooseCalls(calls []app.WaitingCall, ids []string) (chosen []app.WaitingCal
 				return nil, hint.Wrap(fmt.Errorf("no waiting task or call has the id %q, so nothing was decided", id),
 					"leave the ids out to list the calls")
 			}
+			if err := checkOneTask(calls, found, id); err != nil {
+				return nil, err
+			}
 			places = append(places, found...)
 		}
 	}
@@ -121,37 +138,61 @@ func chooseCalls(calls []app.WaitingCall, ids []string) (chosen []app.WaitingCal
 	return chosen, nil
 }
 
-func (f *approveFlags) list(con *console, calls []app.WaitingCall, source string) error {
-	undecided := 0
-	for _, call := range calls {
-		if !call.Decided() {
-			undecided++
+// checkOneTask refuses an id that tasks of several runs have, as those of two nights do. Shards that were
+// divided anew can both have the same call, which is no doubt.
+func checkOneTask(calls []app.WaitingCall, found []int, id string) error {
+	first := calls[found[0]]
+	inFirst := map[string]bool{}
+	for _, i := range found {
+		if call := calls[i]; call.Source == first.Source {
+			inFirst[call.Key()] = true
+		} else if !inFirst[call.Key()] {
+			return hint.Wrap(
+				fmt.Errorf("%q waits in both %s and %s, so nothing was decided", id, first.Results, call.Results),
+				"name one results file, or the call by its own id")
 		}
-		if err := printWaitingCall(con, call); err != nil {
-			return err
-		}
-	}
-	source = shellWords(source)
-	if f.session != "" {
-		source = shellWords("--session", f.session)
-	}
-	switch {
-	case len(calls) == 0:
-		con.stderr.println("No call is waiting.")
-	case undecided == 0:
-		con.stderr.println("Every call has its decision. " + f.nextStep())
-	default:
-		con.stderr.println(fmt.Sprintf("%s to decide: autoclaw approve %s with ids or --all, and --deny to refuse.",
-			text.Plural(undecided, "call"), source))
 	}
 	return nil
 }
 
-func (f *approveFlags) nextStep() string {
-	if f.session != "" {
-		return "Run the task again with " + shellWords("--session", f.session) + " to go on."
+// bySource splits calls where their source changes.
+func bySource(calls []app.WaitingCall) (groups [][]app.WaitingCall) {
+	for i, call := range calls {
+		if i == 0 || call.Source != calls[i-1].Source {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], call)
 	}
-	return "Run the batch again with --resume to go on."
+	return groups
+}
+
+func (f *approveFlags) list(con *console, store approvals.Store, calls []app.WaitingCall) error {
+	if len(calls) == 0 {
+		con.stderr.println("No call is waiting.")
+	}
+	groups := bySource(calls)
+	for _, group := range groups {
+		source := group[0].Source
+		if len(groups) > 1 && !con.json {
+			con.stdout.line(con.stdout.paint(bold, printable(sourceWords(source))) + "\n")
+		}
+		undecided := 0
+		for _, call := range group {
+			if !call.Decided() {
+				undecided++
+			}
+			if err := printWaitingCall(con, call); err != nil {
+				return err
+			}
+		}
+		if undecided == 0 {
+			con.stderr.println("Every call has its decision. " + goOn(store.Run(source)))
+		} else {
+			con.stderr.println(fmt.Sprintf("%s to decide: autoclaw approve %s with ids or --all, and --deny to refuse.",
+				text.Plural(undecided, "call"), sourceWords(source)))
+		}
+	}
+	return nil
 }
 
 func (f *approveFlags) decide(con *console, store approvals.Store, chosen []app.WaitingCall, waiting int) error {
@@ -177,7 +218,10 @@ func (f *approveFlags) decide(con *console, store approvals.Store, chosen []app.
 	if earlier := waiting - len(chosen); f.all && earlier > 0 {
 		con.warn(fmt.Sprintf("%s kept an earlier decision; give an id to change one", text.Plural(earlier, "call")))
 	}
-	con.stderr.println(fmt.Sprintf("%s %s. %s", verb, text.Plural(len(chosen), "call"), f.nextStep()))
+	con.stderr.println(fmt.Sprintf("%s %s.", verb, text.Plural(len(chosen), "call")))
+	for _, group := range bySource(chosen) {
+		con.stderr.println(goOn(store.Run(group[0].Source)))
+	}
 	return nil
 }
 

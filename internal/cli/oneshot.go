@@ -3,9 +3,11 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
 
 	"autoclaw/agent"
 	"autoclaw/internal/app"
+	"autoclaw/internal/app/approvals"
 	"autoclaw/internal/app/runs"
 	"autoclaw/internal/app/session"
 	"autoclaw/internal/base/hint"
@@ -46,11 +48,12 @@ func (f *taskFlags) runOnce(c *command.Context, talk *conversation, text string)
 	}
 
 	var next []string
+	source := approvals.Source{Session: f.session}
 	if result.Status == agent.Waiting {
-		named := shellWords("--session", f.session)
-		next = append(next, "To approve: autoclaw approve "+named,
-			"To go on after that: autoclaw "+named+", with the flags of this run")
-		f.alert.quiet = stillWaits(before.Result, result)
+		unchanged := stillWaits(before.Result, result)
+		next, f.alert.quiet = f.noteWaiting(con, talk.app, source, f.resumeCommand(madeSession), unchanged)
+	} else if talk.session != nil && result.Completed() {
+		app.Approvals(talk.app.Config).DropRun(source)
 	}
 	if !result.Completed() && run.Kept() {
 		next = append(next, showHint(run.ID))
@@ -60,6 +63,18 @@ func (f *taskFlags) runOnce(c *command.Context, talk *conversation, text string)
 	}
 	f.alert.outcome = taskAlert(talk.app.Sandbox.Redact(text), result, run.ID, next)
 	return statusCode(result.Status)
+}
+
+// resumeCommand returns the command that goes on with this task, or "" if its text came from standard input.
+func (f *taskFlags) resumeCommand(madeSession bool) string {
+	if f.stdin {
+		return ""
+	}
+	args := os.Args[1:]
+	if madeSession {
+		args = append([]string{"--session", f.session}, args...)
+	}
+	return "autoclaw " + shellWords(args...)
 }
 
 func sessionRecords(ctx context.Context, s *session.Session) []agent.Record {

@@ -5,13 +5,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"autoclaw/batch"
 )
 
 // splitResults tells results files from the ids that follow them. A shell may have
-// expanded a pattern into several files, such as the shards of a batch.
+// expanded a pattern into several files, such as the shards of a batch or the results of several nights.
 func splitResults(args []string) (paths, ids []string) {
 	count := 1
-	for count < len(args) && sameBatch(args[0], args[count]) {
+	for count < len(args) && (sameBatch(args[0], args[count]) || hasJournal(args[count])) {
 		count++
 	}
 	paths = resultsFiles(args[:count])
@@ -27,4 +29,10 @@ func sameBatch(first, other string) bool {
 	info, err := os.Stat(other)
 	return err == nil && !info.IsDir() && strings.HasPrefix(filepath.Base(other), stem+".") &&
 		strings.Contains(other, filepath.Ext(first))
+}
+
+func hasJournal(path string) bool {
+	journal := batch.Files(path)[1]
+	_, err := os.Stat(journal)
+	return err == nil
 }

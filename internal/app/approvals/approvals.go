@@ -55,17 +55,21 @@ func (s Store) path(turn, key string) string {
 
 // Put stores a decision, in place of any about the same call.
 func (s Store) Put(turn string, decision agent.Decision) error {
+	return s.write(s.path(turn, decision.Key), stored{version, decision})
+}
+
+func (s Store) write(path string, value any) error {
 	if err := s.Check(); err != nil {
 		return err
 	}
-	data, err := json.Marshal(stored{version, decision})
+	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	if err := durable.MkdirAll(s.dir(turn), 0o700); err != nil {
+	if err := durable.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return durable.WriteFile(s.path(turn, decision.Key), data, 0o600)
+	return durable.WriteFile(path, data, 0o600)
 }
 
 // For returns the decisions about a task's calls. One that cannot be read is none, so its call waits on.
@@ -108,7 +112,7 @@ func (s Store) Use(turn, key string) error {
 	return err
 }
 
-// Prune removes old decisions.
+// Prune removes old decisions and notes.
 func (s Store) Prune() {
 	_ = filepath.WalkDir(string(s), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
