@@ -29,7 +29,7 @@ type Job struct {
 	// template, the CSS, Output, the header, the footer, the title and the embedded files' paths is a row's value.
 	DataPath string
 	// GroupBy makes one file of all rows that agree in this column. The template
-	// has the first one's columns, and all of them in {{#each rows}}.
+	// has the columns in which they all agree, and the rows in {{#each rows}}.
 	GroupBy string
 	// Table says how to read DataPath, where the file cannot.
 	Table TableFormat

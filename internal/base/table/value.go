@@ -228,6 +228,17 @@ func (g *group) Field(name string) (Value, bool) {
 	return g.Value.Field(name)
 }
 
+// RowsOf returns the rows of a group, or nil for any other value.
+func RowsOf(v Value) []Value {
+	switch v := v.(type) {
+	case Row:
+		return RowsOf(v.Value)
+	case *group:
+		return v.rows
+	}
+	return nil
+}
+
 // list prints as its length.
 type list struct {
 	Text

@@ -15,6 +15,9 @@ func (t *Template) Columns() []string {
 	var columns []string
 	for _, n := range t.nodes {
 		isName := (n.kind == value || n.kind == each) && isPlainName(n.text) && !t.variables[nameKey(n.text)]
+		if isName && namesRows(n.text) && strings.Contains(n.text, ".") {
+			continue // a group has it, and no row
+		}
 		if isName && n.text != "." && n.text != "this" && n.text[0] != '@' && !slices.Contains(columns, n.text) {
 			columns = append(columns, n.text)
 		}
@@ -72,7 +75,11 @@ func (t *Template) Bind(data *Data) (*Template, error) {
 	var problems []error
 	visitTags(bound.nodes, func(n *node) {
 		var err error
-		n.expression, err = compile(n.text, known)
+		source := n.text
+		if n.kind == let && strings.Trim(source, digits+".") == "" && source != "." {
+			source = "(" + source + ")" // anywhere else, a number alone names a column
+		}
+		n.expression, err = compile(source, known)
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%s: %s is no column, and %w", t.place(n.at), n.tag, err))
 		}

@@ -125,7 +125,7 @@ func TestTablesAndGroups(t *testing.T) {
 	const orders = "Orders of May\n\norder;unit price;qty;note\nA;1.000;2;\nB;2,50;1;x\nA;3,10;1;\nB;4;many;\n"
 	for _, c := range []struct{ source, groupBy, want string }{
 		{"{{unit price * 2}}", "", "2000;5.00;6.20;8"},
-		{"{{sum(rows, unit price)}} {{unit price | number}}", "order", "1003.10 1,000;6.50 2.50"},
+		{"{{sum(rows, unit price)}} {{rows.0.unit price | number}}", "order", "1003.10 1,000;6.50 2.50"},
 		{"{{sum(rows, unit price * qty)}}", "order", "error: line 7: "},
 		{"{{#each rows}}{{qty + 1}}{{/each}}", "order", "error: line 7: "},
 		{"{{order}}{{#if note}}!{{/if}}", "", "A;B!;A;B"},
@@ -137,6 +137,26 @@ func TestTablesAndGroups(t *testing.T) {
 		{"{{sum(rows, qty)}}", "", `error: no column "rows"`},
 	} {
 		expect(t, c.source, fillAll(c.source, orders, "", c.groupBy), c.want)
+	}
+}
+
+func TestAGroupsOwnColumnsAreThoseInWhichItsRowsAgree(t *testing.T) {
+	const lines = "order,customer,currency,note,qty\nA,Acme  Ltd,EUR,,1\nA,ACME Ltd ,eur,rush,2\nA,,,,3\n"
+	const objects = `[{"order": "A", "off": 5, "rate": 1.5}, {"order": "A", "rate": 1.50}]`
+	for _, c := range []struct{ source, file, want string }{
+		{"{{customer}} {{sum(rows, qty) | money currency}} {{note}}", lines, "Acme  Ltd €6.00 rush"},
+		{"{{customer}}", lines + "A,Bolt,EUR,,4\n",
+			`error: differ in customer: line 2 has "Acme  Ltd", and line 5 has "Bolt"`},
+		{"{{sum(rows, qty) | money currency}}", lines + "A,,USD,,4\n", "error: differ in currency"},
+		{"{{#if qty > 1}}x{{/if}}", lines, "error: differ in qty"},
+		{"{{qty | default 0}}", lines, "error: differ in qty"},
+		{"{{#each rows}}{{../qty}}{{/each}}", lines, "error: differ in qty"},
+		{"{{rows.0.qty}} {{#each rows}}{{qty}}{{../note}}{{/each}}", lines, "1 1rush2rush3rush"},
+		{"{{let qty = 7}}{{let rate = 0.19}}{{qty * rate}}", lines, "1.33"},
+		{"{{rate}} {{#each rows}}{{off | default 0}}/{{rows}} {{/each}}{{count(rows, off)}}", objects, "1.5 5/2 0/2 1"},
+		{"{{#each rows}}{{../off}}{{/each}}", objects, "55"},
+	} {
+		expect(t, c.source, fillAll(c.source, c.file, "", "order"), c.want)
 	}
 }
 

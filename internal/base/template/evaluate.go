@@ -40,7 +40,7 @@ func (x *evaluator) evaluate(e *expression, s *scope) (operand, error) {
 	case e.constant != nil:
 		return e.constant, nil
 	case e.operation == "":
-		return s.lookup(e.name), nil
+		return s.value(e.name)
 	case isAggregate(e.operation):
 		return x.aggregate(e, s)
 	}

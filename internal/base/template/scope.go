@@ -18,6 +18,8 @@ type scope struct {
 	variables []variable
 	// fields keeps what loops have looked up here, since finding a field of JSON reads all of it.
 	fields map[string]table.Value
+	// rows are those of a group, if this is one.
+	rows []table.Value
 	// leaked is set when a name is looked for beyond this scope.
 	leaked bool
 }
@@ -75,9 +77,20 @@ func truthy(s string) bool {
 	return true
 }
 
+// value is lookup for a name that is used.
+func (s *scope) value(name string) (operand, error) {
+	v := s.lookup(name)
+	c, _ := v.(cell)
+	if column, differs := c.Value.(disputed); differs {
+		return nil, column.err
+	}
+	return v, nil
+}
+
 // lookup finds a name here, and then outwards.
 func (s *scope) lookup(name string) operand {
 	path := name
+	inRow := false
 	for at := s; at != nil; at = at.outer {
 		if at.outer != nil {
 			switch path {
@@ -105,10 +118,14 @@ func (s *scope) lookup(name string) operand {
 				return v.value
 			}
 		}
-		if v := at.field(path, at != s); v != nil {
+		if inRow && at.rows != nil && !namesRows(path) {
+			break // a key that one row of JSON lacks is not taken from the others
+		}
+		if v := at.field(path, at != s || at.rows != nil); v != nil {
 			return cell{v, name, at, path}
 		}
 		at.leaked = true
+		inRow = inRow || at.outer != nil && isRow(at.Value)
 	}
 	switch name {
 	case "true", "false":
@@ -127,9 +144,10 @@ func (s *scope) field(name string, keep bool) table.Value {
 	if known {
 		return v
 	}
-	v, found := table.Lookup(s.Value, name)
-	if !found {
-		v = nil
+	if s.rows != nil && !namesRows(name) {
+		v = commonField(s.rows, name)
+	} else if field, found := table.Lookup(s.Value, name); found {
+		v = field
 	}
 	if keep {
 		if s.fields == nil {
