@@ -148,8 +148,12 @@ func findWords(items []display.Item, m display.Matrix, clip display.Rect, found 
 
 func TestRandomDocumentsPrintEveryWordOnceAndWhole(t *testing.T) {
 	renderer := New()
+	// An absolute box that moves to a wider page, and more forced breaks than columns.
+	seeds := []uint64{1423, 1780}
 	for i := range *documentCount {
-		seed := *documentSeed + uint64(i)
+		seeds = append(seeds, *documentSeed+uint64(i))
+	}
+	for _, seed := range seeds {
 		a := &author{Rand: rand.New(rand.NewPCG(seed, 0))}
 		html := a.document()
 		if fault := faultInPrinting(t, renderer, html); fault != "" {

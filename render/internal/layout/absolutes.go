@@ -56,6 +56,7 @@ type addition struct {
 // containingBlock is the padding box of a positioned box's ancestor, on the strip of its context.
 type containingBlock struct {
 	container
+	widths map[*slot]float32 // of its pieces, where those differ from the first
 	first  *slot
 	clip   *clipping // the nearest box that hides what overflows it, at or around the block
 	shiftY float32   // by position: relative, which does not move breaks
@@ -248,6 +249,7 @@ func (a *absolutes) blockOf(b *Box, in ancestry) *containingBlock {
 	if known := a.blocks[b.Node]; known != nil && begun && known.first.context == s.context {
 		if b.Kind != Inline {
 			known.height += b.H - b.Border.vertical()
+			known.noteWidth(s, b.W-b.Border.horizontal())
 			return known
 		}
 		// An inline element reaches from the start of its first piece to the end of its last.
@@ -275,6 +277,17 @@ func (a *absolutes) blockOf(b *Box, in ancestry) *containingBlock {
 	return block
 }
 
+// noteWidth keeps the width of a later piece, if its page makes that another.
+func (c *containingBlock) noteWidth(s *slot, width float32) {
+	if width == c.width {
+		return
+	}
+	if c.widths == nil {
+		c.widths = map[*slot]float32{}
+	}
+	c.widths[s] = max(width, 0)
+}
+
 func (a *absolutes) meet(placeholder *Box, in ancestry) {
 	p := pendingAbsolute{anchor: in.absolute, placeholder: placeholder, x: in.x, y: in.y}
 	if placeholder.Style.Position == css.PositionFixed {
@@ -299,8 +312,7 @@ func (a *absolutes) meet(placeholder *Box, in ancestry) {
 }
 
 // layout lays out the box in a containing block, and positions it on the strip.
-func (p *pendingAbsolute) layout(within container, start float32) Box {
-	static := *p.placeholder
+func (p *pendingAbsolute) layout(static Box, within container, start float32) Box {
 	static.X += p.x - p.slot.x
 	static.Y += p.y - p.slot.y + start
 	box := within.place(&static)
@@ -325,7 +337,9 @@ func (p *pendingAbsolute) put(s *slot, box Box) {
 // split replaces a placeholder by the pieces of its box.
 func (a *absolutes) split(p *pendingAbsolute) {
 	block := p.block
-	box := p.layout(block.container, p.slot.start-block.shiftY)
+	placeholder := *p.placeholder
+	start := p.slot.start - block.shiftY
+	box := p.layout(placeholder, block.container, start)
 	*p.placeholder = Box{Style: box.Style}
 	context := p.slot.context
 	if context == nil {
@@ -348,6 +362,11 @@ func (a *absolutes) split(p *pendingAbsolute) {
 	for ; a.repeatsLeft >= 0; index++ {
 		grew := index < len(context.slots) || a.grow(context)
 		s := context.slots[min(index, len(context.slots)-1)]
+		if width, differs := block.widths[s]; differs && token == nil {
+			within := block.container
+			within.width = width
+			box = p.layout(placeholder, within, start)
+		}
 		r := a.roomIn(s)
 		r.left -= y
 		if !grew || index >= last {
@@ -420,9 +439,7 @@ func (a *absolutes) repeatFixed() {
 		// The boxes that are fixed inside a fixed box are repeated with it.
 		for index, s := range p.slot.context.slots {
 			page := container{width: s.box.W, height: s.box.H, rtl: a.rtl}
-			each := *p
-			each.placeholder = &placeholder
-			box := each.layout(page, 0)
+			box := p.layout(placeholder, page, 0)
 			box.placeFixed(box.X, box.Y, page)
 			box.Repeated = index > 0
 			box.Walk(func(*Box) { a.repeatsLeft-- })

@@ -50,6 +50,7 @@ type node struct {
 	isAnchor     bool // the node stands for an empty inline element, which a link may point to
 	monolithic   bool // no break may go through it
 	spansColumns bool
+	onPaper      bool // of a multi-column container
 	turned       bool // it lies on its side, in vertical text
 	placed       bool // it is absolutely positioned, and its box is in the result
 	contains
