@@ -46,6 +46,27 @@ func TestMarginBoxesAndReferencesShowTheRightText(t *testing.T) {
 	}
 }
 
+func TestAWideMarkdownTableIsFittedAlone(t *testing.T) {
+	for columns, pages := range map[int]int{3: 1, 10: 1, 15: 3, 40: 3} {
+		row := strings.Repeat("| 1,234.56 ", columns) + "|\n"
+		source := "# Title\n\n## Figures\n\n" + row + strings.Repeat("|-", columns) + "|\n" + row + "\nThe end\n"
+		options := render.Options{HTML: source, Markdown: true, Format: render.PDF}
+		result := must(render.New().Render(t.Context(), options))
+		options.HTML = "# Title"
+		title := regexp.MustCompile(`<word [^>]*>Title`)
+		got := title.FindString(poppler(t, "pdftotext", result, "-bbox", "-"))
+		want := title.FindString(poppler(t, "pdftotext", must(render.New().Render(t.Context(), options)), "-bbox", "-"))
+		if got == "" || got != want || result.Pages != pages || result.Warnings != nil {
+			t.Errorf("%d columns: %d pages, warnings %q, and %s in place of %s",
+				columns, result.Pages, result.Warnings, got, want)
+		}
+		picture := must(render.New().Render(t.Context(), render.Options{HTML: source, Markdown: true}))
+		if picture.Warnings != nil {
+			t.Errorf("%d columns, as a picture: %q", columns, picture.Warnings)
+		}
+	}
+}
+
 func TestThePaperFollowsItsRules(t *testing.T) {
 	lines := strings.Repeat("<p>a", 30)
 	for _, c := range []struct{ style, body, want string }{

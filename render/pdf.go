@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 
 	"autoclaw/render/internal/css"
@@ -52,6 +53,9 @@ func (p *pipeline) print(ctx context.Context) error {
 	printer.startsLeft = doc.StartsOnLeftPage()
 	printer.sheets = map[css.PageKind]*sheet{}
 	pages, err := printer.pages()
+	if errors.Is(err, errRestyled) {
+		return p.print(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -122,6 +126,9 @@ func (p *printer) fitPages(root *css.Node, first *sheet) ([]printedPage, error) 
 	pages, err := p.paginate(root, first)
 	if err != nil || root.Style.WritingMode != css.WritingHorizontal {
 		return pages, err
+	}
+	if err := p.fitTablesToPages(pages); err != nil {
+		return nil, err
 	}
 	for _, page := range pages {
 		area := page.area()

@@ -114,6 +114,9 @@ type pipeline struct {
 	warnings warn.List
 	result   Result
 	pdfOutput
+
+	tables      tableFits
+	tablePasses int
 }
 
 func (p *pipeline) run(ctx context.Context) (err error) {
@@ -130,7 +133,7 @@ func (p *pipeline) run(ctx context.Context) (err error) {
 	if p.Format == PDF {
 		return p.pdf(ctx)
 	}
-	doc, err := p.parse(p.HTML, float32(p.Width), float32(p.Height))
+	doc, err := p.parseForCanvas()
 	if err != nil {
 		return err
 	}
@@ -176,7 +179,7 @@ func (p *pipeline) addFonts() error {
 func (p *pipeline) parse(html string, width, height float32) (*css.Document, error) {
 	return css.Parse(html, css.Options{
 		Width: width, Height: height, Print: p.Format == PDF,
-		Sheets: []string{p.CSS}, SheetDir: p.cssDir,
+		Sheets: []string{p.CSS, p.tables.sheet()}, SheetDir: p.cssDir,
 		ReadFile: p.readResource, Fetch: p.fetch, Fonts: p.fonts, Cache: p.cache, Warnings: &p.warnings,
 	})
 }

@@ -41,6 +41,7 @@ type renderArgs struct {
 	GroupBy      string   `json:"group_by,omitempty"`
 	Locale       string   `json:"locale,omitempty"`
 	Fetch        bool     `json:"fetch,omitempty"`
+	Strict       bool     `json:"strict,omitempty"`
 }
 
 func (a renderArgs) shared() renderArgs { return a }
@@ -192,6 +193,7 @@ func (a renderArgs) complete(job *render.Job, box *sandbox.Handle) error {
 	job.DataPath = a.DataPath
 	job.GroupBy = a.GroupBy
 	job.Locale = a.Locale
+	job.Strict = a.Strict
 	// The files that a template or a row names were not known when the call was judged.
 	forbid := func(e sandbox.Effects) error {
 		if verdict := box.Judge(e); verdict.Decision == sandbox.Deny {

@@ -28,6 +28,9 @@ import (
 //go:embed style.css
 var style string
 
+// TableNumber is the attribute that numbers a document's tables. The variable --table-scale sizes one's text.
+const TableNumber = "data-markdown-table"
+
 // IsFile reports whether a path is named like a Markdown file.
 func IsFile(path string) bool {
 	extension := strings.ToLower(filepath.Ext(path))
@@ -104,7 +107,13 @@ func ToHTML(source string) (string, error) {
 	if !strings.Contains(body.String(), "<h1") {
 		write("<h1>%s</h1>", front.field("title"))
 	}
-	return page.String() + body.String(), nil
+	for i, part := range strings.Split(body.String(), "<table>") {
+		if i > 0 {
+			fmt.Fprintf(&page, `<table %s="%d">`, TableNumber, i)
+		}
+		page.WriteString(part)
+	}
+	return page.String(), nil
 }
 
 // frontMatter is the YAML between two lines of --- at the start of a file.
