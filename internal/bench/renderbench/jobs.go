@@ -28,10 +28,43 @@ type job struct {
 	furtherCPU, processCPU, size float64
 }
 
+// The goals for a PNG card.
+const (
+	furtherGoal = 1 / 2.5
+	processGoal = 1.0 / 4
+)
+
+// cardSets are realistic cards. The renderer is profiled on the first set only, so that the second measures it fairly.
+var cardSets = []string{"tuned", "unseen"}
+
 func jobs() []job {
+	all := formatJobs()
+	for _, set := range cardSets {
+		paths, _ := fs.Glob(files, "files/"+set+"-*.html") // the pattern is valid
+		for _, path := range paths {
+			template := filepath.Base(path)
+			name := strings.Replace(strings.TrimSuffix(template, ".html"), "-", " ", 1) + ", PNG"
+			all = append(all, job{name, template, "png", still, cardRows, furtherGoal, processGoal, 1.5})
+		}
+	}
+	return all
+}
+
+// fonts returns patterns for the font files that Takumi needs for a job, beside its own.
+func (j job) fonts() []string {
+	const cjk, emoji = "noto/NotoSansCJK-Regular.ttc", "noto/NotoColorEmoji.ttf"
+	return map[string][]string{
+		"invoice.html":        {"liberation*/LiberationSans-Regular.ttf", "liberation*/LiberationSans-Bold.ttf"},
+		"tuned-japanese.html": {cjk},
+		"unseen-leaders.html": {cjk},
+		"unseen-post.html":    {emoji},
+	}[j.template]
+}
+
+func formatJobs() []job {
 	return []job{
-		{"flat card, PNG", "flat.html", "png", still, 61, 0.5, 1.0 / 3, 1.5},
-		{"gradient card, PNG", "gradient.html", "png", still, 41, 0.5, 1.0 / 3, 1.5},
+		{"flat card, PNG", "flat.html", "png", still, 61, furtherGoal, processGoal, 1.5},
+		{"gradient card, PNG", "gradient.html", "png", still, 41, furtherGoal, processGoal, 1.5},
 		{"flat card, JPEG", "flat.html", "jpeg", still, 41, 0.5, 1.0 / 3, 1.5},
 		{"gradient card, JPEG", "gradient.html", "jpeg", still, 41, 0.5, 1.0 / 3, 1.5},
 		{"flat card, WebP", "flat.html", "webp", still, 41, 0.5, 0, 0},
@@ -43,9 +76,12 @@ func jobs() []job {
 	}
 }
 
-// writeFiles puts the templates and the Takumi script in dir.
+// writeFiles puts the templates, their pictures and the Takumi script in dir.
 func writeFiles(dir string) error {
 	entries, err := fs.ReadDir(files, "files")
+	if err != nil {
+		return err
+	}
 	for _, entry := range entries {
 		data, err := files.ReadFile("files/" + entry.Name())
 		if err != nil {
@@ -56,7 +92,7 @@ func writeFiles(dir string) error {
 			return err
 		}
 	}
-	return err
+	return writePictures(dir)
 }
 
 // phrase returns n words drawn at random.
@@ -69,6 +105,17 @@ func phrase(random *rand.Rand, n int) string {
 	}
 	text := strings.Join(picked, " ")
 	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+// japanese returns n words drawn at random.
+func japanese(random *rand.Rand, n int) string {
+	words := strings.Fields(`開発を 速くする 設計の 基本と 品質 テストで 学ぶ 運用 データの 移行 予算を 守る 冬の港 計画 画面に 表示する
+		はじめての 自動化 障害から 復旧 性能 改善の 記録`)
+	var text strings.Builder
+	for range n {
+		text.WriteString(words[random.IntN(len(words))])
+	}
+	return text.String()
 }
 
 func invoiceLines(n int) string {
@@ -87,8 +134,11 @@ func rows(n int) []byte {
 	random := rand.New(rand.NewPCG(2, 2))
 	var out []byte
 	for i := range n {
-		out = fmt.Appendf(out, `{"n":"%d","title":%q,"amount":"%d"}`+"\n",
-			i+1, phrase(random, 8), 1000+random.IntN(9000))
+		out = fmt.Appendf(out, `{"n":"%d","title":%q,"amount":"%d",`, i+1, phrase(random, 8), 1000+random.IntN(9000))
+		out = fmt.Appendf(out, `"name":%q,"summary":%q,"body":%q,"japanese":%q,`,
+			phrase(random, 2), phrase(random, 18), phrase(random, 70), japanese(random, 8))
+		out = fmt.Appendf(out, `"level":"%d","photo":"photo-%d.jpg","avatar":"avatar-%[2]d.jpg"}`+"\n",
+			10+random.IntN(90), i%cardRows)
 	}
 	return out
 }

@@ -13,6 +13,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,7 +29,8 @@ const peerPackages = "@takumi-rs/core@2.18.2 @takumi-rs/helpers@2.18.2 takumi-pd
 
 // Run installs the peers from npm into workDir, measures them and the autoclaw
 // binary, and prints a table. It needs Linux, node, npm, go, chromium, GNU time
-// and the Liberation fonts, and must be called from within the checkout.
+// and the Liberation, Noto CJK and Noto Color Emoji fonts,
+// and must be called from within the checkout.
 func Run(ctx context.Context, binary, workDir string, out io.Writer) error {
 	return RunMatching(ctx, binary, workDir, "", out)
 }
@@ -42,11 +44,16 @@ func RunMatching(ctx context.Context, binary, workDir, pattern string, out io.Wr
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	printRow(table, "job", "program",
 		"further CPU", "further wall", "process CPU", "process wall", "peak memory", "file size")
+	ratios := map[string][]result{} // by the first word of a job's name
 	for _, j := range jobs() {
 		if !strings.Contains(j.name, pattern) {
 			continue
 		}
-		programs := []program{b.autoclaw(j), b.takumi(j)}
+		takumi, err := b.takumi(j)
+		if err != nil {
+			return err
+		}
+		programs := []program{b.autoclaw(j), takumi}
 		if j.kind == pdf {
 			programs = append(programs, b.chromium(j))
 		}
@@ -54,7 +61,14 @@ func RunMatching(ctx context.Context, binary, workDir, pattern string, out io.Wr
 		if err != nil {
 			return fmt.Errorf("%s: %w", j.name, err)
 		}
-		report(table, j, programs, results)
+		set, _, _ := strings.Cut(j.name, " ")
+		ratios[set] = append(ratios[set], report(table, j, programs, results))
+	}
+	for _, set := range cardSets {
+		if ratios[set] != nil {
+			mean := job{furtherCPU: furtherGoal, processCPU: processGoal}
+			printRatios(table, set+" cards", "geometric mean", mean, geometricMean(ratios[set]))
+		}
 	}
 	printRow(table, "Ratios are autoclaw's figure over the best peer's. "+
 		"Peak memory is that of the largest process, for one render.")
@@ -64,7 +78,6 @@ func RunMatching(ctx context.Context, binary, workDir, pattern string, out io.Wr
 // bench knows where everything is.
 type bench struct {
 	dir, binary, node, browser, time, footer string
-	fonts                                    []string
 }
 
 func prepare(ctx context.Context, binary, workDir string) (b bench, err error) {
@@ -82,14 +95,6 @@ func prepare(ctx context.Context, binary, workDir string) (b bench, err error) {
 	b.binary, err = filepath.Abs(b.binary)
 	if err != nil {
 		return b, err
-	}
-	for _, weight := range []string{"Regular", "Bold"} {
-		pattern := "/usr/share/fonts/*/liberation*/LiberationSans-" + weight + ".ttf"
-		found, _ := filepath.Glob(pattern) // the pattern is valid
-		if len(found) == 0 {
-			return b, fmt.Errorf("the font Liberation Sans %s is not installed", weight)
-		}
-		b.fonts = append(b.fonts, found[0])
 	}
 	footer, err := files.ReadFile("files/footer.html")
 	if err != nil {
@@ -132,9 +137,18 @@ func (b bench) autoclaw(j job) program {
 	return program{name: "autoclaw", args: args}
 }
 
-func (b bench) takumi(j job) program {
-	args := []string{b.node, b.path("takumi.mjs"), b.path(j.template), rowsFile, j.extension, j.kind}
-	return program{name: "Takumi", args: append(args, b.fonts...)}
+// takumi gets only the fonts that the job needs, and one thread in each pool, which costs it the least CPU.
+func (b bench) takumi(j job) (program, error) {
+	args := []string{b.node, "--v8-pool-size=1", b.path("takumi.mjs")}
+	args = append(args, b.path(j.template), rowsFile, j.extension, j.kind)
+	for _, pattern := range j.fonts() {
+		found, _ := filepath.Glob("/usr/share/fonts/*/" + pattern) // the pattern is valid
+		if len(found) == 0 {
+			return program{}, fmt.Errorf("the font %s is not installed", filepath.Base(pattern))
+		}
+		args = append(args, found[0])
+	}
+	return program{name: "Takumi", args: args, env: []string{"UV_THREADPOOL_SIZE=1", "RAYON_NUM_THREADS=1"}}, nil
 }
 
 func (b bench) chromium(j job) program {
@@ -252,8 +266,8 @@ func (b bench) run(ctx context.Context, j job, p program, n int) (u usage, err e
 	return u, nil
 }
 
-// report prints a job's figures, the first of which are autoclaw's, and its ratios.
-func report(out io.Writer, j job, programs []program, results []result) {
+// report prints a job's figures, the first of which are autoclaw's, and its ratios, which it returns.
+func report(out io.Writer, j job, programs []program, results []result) (ratios result) {
 	units := [len(result{})]string{"ms", "ms", "ms", "ms", "MB", "KB"}
 	for i, r := range results {
 		cells := []string{"", programs[i].name}
@@ -265,10 +279,28 @@ func report(out io.Writer, j job, programs []program, results []result) {
 		}
 		printRow(out, cells...)
 	}
-	cells := []string{"", "ratio"}
-	for column, goal := range (result{0: j.furtherCPU, 2: j.processCPU, 5: j.size}) {
+	for column := range ratios {
 		best := slices.MinFunc(results[1:], func(a, b result) int { return cmp.Compare(a[column], b[column]) })
-		ratio := results[0][column] / best[column]
+		ratios[column] = results[0][column] / best[column]
+	}
+	printRatios(out, "", "ratio", j, ratios)
+	return ratios
+}
+
+func geometricMean(all []result) (mean result) {
+	for column := range mean {
+		mean[column] = 1
+		for _, r := range all {
+			mean[column] *= math.Pow(r[column], 1/float64(len(all)))
+		}
+	}
+	return mean
+}
+
+func printRatios(out io.Writer, name, label string, j job, ratios result) {
+	cells := []string{name, label}
+	for column, goal := range (result{0: j.furtherCPU, 2: j.processCPU, 5: j.size}) {
+		ratio := ratios[column]
 		cell := fmt.Sprintf("%.3f", ratio)
 		if goal > 0 && ratio <= goal {
 			cell += fmt.Sprintf(" (goal %.3g)", goal)
