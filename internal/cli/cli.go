@@ -12,6 +12,7 @@ import (
 	"autoclaw/agent"
 	"autoclaw/internal/base/hint"
 	"autoclaw/internal/cli/command"
+	_ "autoclaw/internal/cli/startup" // tunes the process
 )
 
 // version is set by the release build.

@@ -77,10 +77,10 @@ func (p Program) Awaiting(c *Context, arg string) string {
 	if !isFlag(arg) {
 		return ""
 	}
-	known := flagsOf(append([]*Command{c.Command}, p.Commands...))
+	commands := append([]*Command{c.Command}, p.Commands...)
 	find := func(is func(Flag) bool) Flag {
-		if i := slices.IndexFunc(known, is); i >= 0 && known[i].TakesValue {
-			return known[i]
+		if flag, _ := findFlag(commands, is); flag.TakesValue {
+			return flag
 		}
 		return Flag{}
 	}
@@ -98,11 +98,17 @@ func (p Program) Awaiting(c *Context, arg string) string {
 	return ""
 }
 
-func flagsOf(commands []*Command) (flags []Flag) {
+// findFlag returns the first flag that matches, in the commands or their subcommands.
+func findFlag(commands []*Command, is func(Flag) bool) (_ Flag, found bool) {
 	for _, command := range commands {
-		flags = append(append(flags, command.Flags...), flagsOf(command.Subcommands)...)
+		if i := slices.IndexFunc(command.Flags, is); i >= 0 {
+			return command.Flags[i], true
+		}
+		if flag, found := findFlag(command.Subcommands, is); found {
+			return flag, true
+		}
 	}
-	return flags
+	return Flag{}, false
 }
 
 // explain gives a usage error its next step.
