@@ -3,7 +3,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -18,62 +17,6 @@ import (
 
 func answerAtOnce(*fakemodel.Request) fakemodel.Reply { return fakemodel.Say("Done.") }
 
-// oneTask measures whole processes that each run three commands.
-func (b *bench) oneTask(withPeers bool) error {
-	var missed atomic.Bool
-	b.model.Reset(func(req *fakemodel.Request) fakemodel.Reply {
-		if req.Step > 1 && !strings.Contains(req.Last, "ran-42") {
-			missed.Store(true)
-		}
-		if req.Step > 3 {
-			return fakemodel.Say("Done.")
-		}
-		return shellCall(req, fmt.Sprintf("echo ran-$((6*7)) %d", req.Step))
-	})
-	own := b.autoclaw(taskText, "-y", "-n", "--json")
-	start := b.autoclaw("-V")
-	start.name = "autoclaw, start-up alone"
-	landlock := own
-	landlock.name = "autoclaw under Landlock"
-	landlock.env = []string{"AUTOCLAW_SANDBOX_BACKEND=landlock"}
-	lean, err := b.leanCodex()
-	if err != nil {
-		return err
-	}
-	programs := []program{own, landlock, start, lean}
-	if withPeers {
-		programs = append(programs, b.pi(), b.codex())
-	}
-	costs, err := b.medians(9, programs...)
-	if err != nil {
-		return err
-	}
-	b.row("One task of three commands\tCPU\twall\tpeak memory")
-	peaks := make([]float64, len(programs))
-	for i, p := range programs {
-		peaks[i], _, err = b.peak(p)
-		if err != nil {
-			return err
-		}
-		b.row("%s\t%.1f ms\t%.1f ms\t%.1f MB", p.name, costs[i].cpu, costs[i].wall, peaks[i])
-	}
-	if missed.Load() {
-		return errors.New("a program did not run its commands")
-	}
-	b.row("over codex, lean\t%s", against(costs[0].cpu/costs[3].cpu, 1.0/12))
-	if !withPeers {
-		return nil
-	}
-	pi := len(programs) - 2
-	codex := len(programs) - 1
-	b.row("over pi\t%.3f\t%.3f\t%.3f", costs[0].cpu/costs[pi].cpu, costs[0].wall/costs[pi].wall, peaks[0]/peaks[pi])
-	ours, theirs := costs[0], costs[codex]
-	b.row("over codex\t%s\t%.3f\t%.3f",
-		against(ours.cpu/theirs.cpu, 1.0/15), ours.wall/theirs.wall, peaks[0]/peaks[codex])
-	b.row("autoclaw's megabytes\t\t\t%s", against(peaks[0], 25))
-	return nil
-}
-
 func (b *bench) firstRequest() error {
 	var size atomic.Int64
 	b.model.Reset(func(req *fakemodel.Request) fakemodel.Reply {
@@ -82,13 +25,17 @@ func (b *bench) firstRequest() error {
 	})
 	four := b.autoclaw(taskText, "--tools", "shell,read,write,edit")
 	four.name = "autoclaw with four tools"
+	lean, err := b.leanCodex()
+	if err != nil {
+		return err
+	}
 	b.row("First request\tKB")
-	for i, p := range []program{b.autoclaw(taskText), four, b.pi(), b.codex()} {
+	for i, p := range []program{b.autoclaw(taskText), four, b.pi(), lean} {
 		if _, err := b.run(p); err != nil {
 			return err
 		}
 		kilobytes := float64(size.Load()) / 1000
-		if goals := []float64{10, 2.8}; i < len(goals) {
+		if goals := []float64{8, 3}; i < len(goals) {
 			b.row("%s\t%s", p.name, against(kilobytes, goals[i]))
 		} else {
 			b.row("%s\t%.3g", p.name, kilobytes)
@@ -109,16 +56,19 @@ func (b *bench) batch() error {
 	if err != nil {
 		return err
 	}
-	xargs := []string{"xargs", "-a", "commands", "-P8", "-n1", "bash", "-c"}
-	alone := program{name: "xargs", args: xargs, ordinary: true}
-	costs, err := b.medians(5, b.autoclaw("batch", manifest, "-y", "-c", "8"), alone)
+	xargs := program{name: "xargs", args: []string{"xargs", "-a", "commands", "-P8", "-n1", "bash", "-c"}}
+	own := b.autoclaw("batch", manifest, "-y", "-c", "8")
+	costs, err := b.medians(5, own, xargs, inContainer(own), inContainer(xargs))
 	if err != nil {
 		return err
 	}
-	b.row("A batch of such tasks at -c 8\tCPU for each\twall for each")
-	b.row("autoclaw\t%.2f ms\t%.2f ms", costs[0].cpu/tasks, costs[0].wall/tasks)
-	b.row("the commands alone, by xargs\t%.2f ms\t%.2f ms", costs[1].cpu/tasks, costs[1].wall/tasks)
-	b.row("ratio\t%s\t%.3g", against(costs[0].cpu/costs[1].cpu, 2), costs[0].wall/costs[1].wall)
+	b.row("A batch of such tasks at -c 8, for each\tCPU\twall\tCPU of the commands alone\tratio")
+	for i, user := range []string{"ordinary user", "root in a container"} {
+		ours := costs[2*i]
+		alone := costs[2*i+1]
+		b.row("%s\t%.2f ms\t%.2f ms\t%.2f ms\t%s",
+			user, ours.cpu/tasks, ours.wall/tasks, alone.cpu/tasks, against(ours.cpu/alone.cpu, 2))
+	}
 	return nil
 }
 

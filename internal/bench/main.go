@@ -49,7 +49,10 @@ func run(parts []string) error {
 		return measureAgents(dir, binary, parts[1:])
 	}
 
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "autoclaw")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", dir, "autoclaw", "autoclaw/internal/bench/empty")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if err := shown(build); err != nil {
 		return err

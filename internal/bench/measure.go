@@ -15,7 +15,6 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"text/tabwriter"
 	"time"
 
@@ -25,6 +24,7 @@ import (
 // bench is a scripted model and a folder in which to run programs against it.
 type bench struct {
 	peers, binary string
+	empty         string
 	home, work    string
 	model         *fakemodel.Server
 	url           string
@@ -43,6 +43,7 @@ func measureAgents(peers, binary string, names []string) error {
 	b := &bench{
 		peers:  peers,
 		binary: binary,
+		empty:  filepath.Join(peers, "empty"),
 		home:   filepath.Join(dir, "home"),
 		work:   filepath.Join(dir, "work"),
 		model:  fakemodel.New(nil),
@@ -58,13 +59,11 @@ func measureAgents(peers, binary string, names []string) error {
 		name string
 		run  func() error
 	}{
-		{"task", func() error { return b.oneTask(true) }},
-		{"sandbox", func() error { return b.oneTask(false) }},
+		{"start", b.startUp}, {"task", b.oneTask},
 		{"request", b.firstRequest}, {"batch", b.batch}, {"crowd", b.crowd}, {"long", b.longTask},
 		{"scale", b.scale}, {"session", b.session}, {"ladder", b.ladder}, {"outage", b.outage},
 	} {
-		// "sandbox" is the quick part of "task".
-		inAll := (len(names) == 0 || slices.Contains(names, "agents")) && section.name != "sandbox"
+		inAll := len(names) == 0 || slices.Contains(names, "agents")
 		if !inAll && !slices.Contains(names, section.name) {
 			continue
 		}
@@ -91,12 +90,12 @@ func (b *bench) write(path, text string) error {
 type program struct {
 	name      string
 	args, env []string
-	// ordinary runs it as a user with no privileges, whoever runs the benchmark.
-	ordinary bool
+	// root runs it as a container's root. Otherwise it has no privileges, whoever runs the benchmark.
+	root bool
 }
 
 func (b *bench) autoclaw(args ...string) program {
-	return program{name: "autoclaw", args: append([]string{b.binary}, args...), ordinary: true}
+	return program{name: "autoclaw", args: append([]string{b.binary}, args...)}
 }
 
 // cost is in milliseconds, and includes the program's children.
@@ -111,10 +110,9 @@ func (b *bench) run(p program) (cost, error) {
 		"PATH=/usr/bin:/bin:" + filepath.Dir(node), "HOME=" + b.home,
 		"OPENAI_API_KEY=made-up-key", "OPENAI_BASE_URL=" + b.url,
 	}, p.env...)
-	if p.ordinary {
-		// In a user namespace of its own, the program has another id and keeps access to the files.
-		ids := []syscall.SysProcIDMap{{ContainerID: 1000, HostID: 0, Size: 1}}
-		cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER, UidMappings: ids, GidMappings: ids}
+	start := startAsUser
+	if p.root {
+		start = startAsContainerRoot
 	}
 	// A file, unlike a pipe, costs this process nothing while the program is timed.
 	output, err := os.Create(filepath.Join(b.home, "output"))
@@ -126,7 +124,7 @@ func (b *bench) run(p program) (cost, error) {
 	cmd.Stdout = output
 	cmd.Stderr = output
 	began := time.Now()
-	if err = cmd.Start(); err == nil {
+	if err = start(cmd); err == nil {
 		b.pid.Store(int64(cmd.Process.Pid))
 		err = cmd.Wait()
 	}

@@ -37,14 +37,6 @@ wire_api = "responses"
 				`"apiKey":"made-up-key","models":[{"id":"scripted"}]}}}`, b.url)))
 }
 
-func (b *bench) peer(name string, args ...string) program {
-	return program{name: name, args: append([]string{filepath.Join(b.peers, "node_modules", ".bin", name)}, args...)}
-}
-
-func (b *bench) codex() program {
-	return b.peer("codex", "exec", "--skip-git-repo-check", "--sandbox", "workspace-write", "--json", taskText)
-}
-
 // leanCodex is Codex at its cheapest: its own binary without the Node launcher, and with its sandbox,
 // plugins and analytics off.
 func (b *bench) leanCodex() (program, error) {
@@ -52,14 +44,19 @@ func (b *bench) leanCodex() (program, error) {
 	if len(found) == 0 {
 		return program{}, errors.New("the Codex package has no binary where one is expected")
 	}
-	return program{name: "codex, lean", ordinary: true, args: []string{
+	return program{name: "codex", args: []string{
 		found[0], "exec", "--skip-git-repo-check", "--sandbox", "danger-full-access", "--json",
 		"--disable", "plugins", "-c", "analytics.enabled=false", taskText,
 	}}, nil
 }
 
+// pi keeps no session, and looks for no updates, extensions, skills or themes. It has no sandbox.
 func (b *bench) pi() program {
-	return b.peer("pi", "--provider", "scripted", "--model", "scripted", "--no-session", "--print", taskText)
+	return program{name: "pi", args: []string{
+		filepath.Join(b.peers, "node_modules", ".bin", "pi"), "--provider", "scripted", "--model", "scripted",
+		"--no-session", "--offline", "--no-extensions", "--no-skills", "--no-prompt-templates", "--no-themes",
+		"--print", taskText,
+	}}
 }
 
 // shellCall runs command with whichever shell tool the program offers.
