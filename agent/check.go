@@ -84,7 +84,7 @@ func (r *run) checkVerify(ctx context.Context) (failure string, err error) {
 		return "", nil
 	}
 	// What will end with the task must not be what makes the check pass.
-	ended := r.box.EndProcesses()
+	r.endedProcesses = append(r.endedProcesses, r.box.EndProcesses()...)
 	exit, err := r.runVerify(ctx, r.box, r.scope.Copy)
 	if err != nil {
 		return "", err
@@ -98,7 +98,7 @@ func (r *run) checkVerify(ctx context.Context) (failure string, err error) {
 	}
 	if how != "" {
 		failure = fmt.Sprintf("the verify command `%s` %s", r.task.Verify, how)
-		failure = r.redact(text.Paragraphs(failure, exit.Text, exit.Note, endedNote(ended)))
+		failure = r.redact(text.Paragraphs(failure, exit.Text, exit.Note, endedNote(r.endedProcesses)))
 	} else {
 		failure, err = r.recheck(ctx)
 		if err != nil {

@@ -40,6 +40,8 @@ type run struct {
 	resumed, announced, begun bool
 	// retries counts the new attempts of this run.
 	retries int
+	// endedProcesses has the commands whose processes were ended for a check. Each failure names them.
+	endedProcesses []string
 	// subagentSteps counts the steps of all the subagents below a task.
 	subagentSteps atomic.Int64
 	// rawCalls has the last reply's calls as the model wrote them, before they

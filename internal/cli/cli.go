@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
+	"syscall"
 
 	"autoclaw/agent"
 	"autoclaw/internal/base/hint"
@@ -31,27 +33,17 @@ func Version() string {
 
 // commands lists every command. The first is the default.
 func commands(con *console) []*command.Command {
-	return []*command.Command{
-		taskCommand(con),
-		tuiCommand(con),
-		batchCommand(con),
-		reportCommand(con),
-		showCommand(con),
-		approveCommand(con),
-		applyCommand(con),
-		undoCommand(),
-		workerCommand(con),
-		renderCommand(),
-		gateCommand(con),
-		doctorCommand(con),
-		setupCommand(),
-		skillCommand(con),
-		sessionCommand(con),
-		initCommand(),
-		serveCommand(con),
-		serviceCommand(con),
-		completionCommand(),
-	}
+	return slices.Concat(
+		command.Section("Commands that run tasks",
+			taskCommand(con), tuiCommand(con), batchCommand(con), workerCommand(con), serveCommand(con)),
+		command.Section("Commands for after a run",
+			showCommand(con), reportCommand(con), approveCommand(con), applyCommand(con), undoCommand(),
+			sessionCommand(con)),
+		command.Section("Commands that set things up",
+			setupCommand(), doctorCommand(con), skillCommand(con), initCommand(), serviceCommand(con),
+			completionCommand()),
+		command.Section("Commands that need no model", renderCommand(), gateCommand(con)),
+	)
 }
 
 // Main runs the command in os.Args and returns its exit code.
@@ -97,12 +89,17 @@ func execute(ctx context.Context, con *console, args []string, hide func(words [
 		con.stdout.println("autoclaw " + Version())
 		return nil
 	case c.WantsHelp, c.Command.Action == nil:
+		program.Examples = examples()
 		con.stdout.println(program.Help(c))
 		return nil
 	}
 	hide(c.Args)
 	tuneCollector(name == "chat")
-	return c.Command.Action(c)
+	err = c.Command.Action(c)
+	if name == "show" && errors.Is(con.stdout.failure(), syscall.EPIPE) {
+		return exitCode(1) // A reader such as head has seen enough.
+	}
+	return err
 }
 
 // exitCode is the error of a command that has already said all that there is to say.

@@ -12,7 +12,8 @@ type approvalFlags struct {
 func (f *runFlags) approvalGroup() []command.Flag {
 	return command.Group("Approval",
 		command.Bool(&f.yes, "yes",
-			"approve commands, writes and sends; the gate and the sandbox still apply").Short("y"),
+			"approve commands, writes and sends; the sandbox still applies, and destructive commands are refused",
+		).Short("y"),
 		command.Bool(&f.acceptEdits, "accept-edits", "approve file writes, and still ask for commands"),
 		command.Bool(&f.options.Defaults.AskLater, "ask-later",
 			"leave a task waiting at a call that needs approval; see autoclaw approve"),

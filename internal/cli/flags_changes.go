@@ -15,7 +15,7 @@ func (f *runFlags) changeGroup() []command.Flag {
 		command.Bool(&f.isolate, "isolate", "work in a private copy of the folder, and give the changes as a patch"),
 		command.Strings(&f.options.Defaults.Protect, "protect", "keep tasks from changing the paths that match `GLOB`"),
 		command.Bool(&f.allowCheckChanges, "allow-check-changes",
-			"accept a check that passes only with the task's changes to it"),
+			"let a task change the tests and scripts that --verify runs"),
 		command.Bool(&f.options.Ephemeral, "ephemeral", "keep no transcript and no snapshot once the run ends").Local(),
 	)
 }

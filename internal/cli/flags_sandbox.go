@@ -24,8 +24,8 @@ func (f *runFlags) sandboxGroup() []command.Flag {
 		f.setting("allowHosts", "allow-host",
 			"let commands and web tools reach only `HOST`, such as *.example.com").Local(),
 		f.setting("allowSockets", "allow-socket", "open the closed Unix socket `PATH`").Local(),
-		command.Bool(&options.AllowSignals, "allow-signals", "let commands signal processes of others").Local(),
-		command.Bool(&options.AllowDangerous, "allow-dangerous", "lift the gate on destructive commands").Local(),
+		command.Bool(&options.AllowSignals, "allow-signals", "let commands signal any process").Local(),
+		command.Bool(&options.AllowDangerous, "allow-dangerous", "let destructive commands run").Local(),
 		command.String(&f.options.Defaults.RunIn, "run-in",
 			"run commands and file tools through `COMMAND`, such as 'ssh build-1'; nothing is confined there").Local(),
 	)

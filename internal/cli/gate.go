@@ -17,7 +17,7 @@ type gateFlags struct {
 func gateCommand(con *console) *command.Command {
 	f := &gateFlags{}
 	return &command.Command{
-		Name: "gate", Usage: "print the gate's verdict on a command, and run nothing", ArgsUsage: "COMMAND",
+		Name: "gate", Usage: "say whether a shell command would be refused as destructive", ArgsUsage: "COMMAND",
 		Flags: append(f.projectGroup(),
 			command.Bool(&f.allowDangerous, "allow-dangerous", "lift the built-in rules, and leave denyCommands"),
 			con.jsonFlag("print the verdict as JSON")),

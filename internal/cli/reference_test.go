@@ -84,12 +84,15 @@ func TestTheManualNamesEveryTool(t *testing.T) {
 	}
 }
 
-func TestTheManualShowsOnlyRealFlagsVariablesAndPages(t *testing.T) {
+func TestTheManualShowsOnlyRealFlagsAndVariables(t *testing.T) {
 	pages, _ := manual(t)
 	flags := append(flagNames(commands(&console{})), "help")
 	variables := []string{"AUTOCLAW_TRUST_PROJECT"}
 	for _, field := range config.Fields() {
 		variables = append(variables, field.Variable)
+	}
+	for words, lines := range examples() {
+		pages[words+" --help"] = strings.Join(lines, "\n")
 	}
 	for path, text := range pages {
 		for _, command := range regexp.MustCompile("(?m)(?:^|`)autoclaw [^`|#\n]*").FindAllString(text, -1) {
@@ -105,9 +108,39 @@ func TestTheManualShowsOnlyRealFlagsVariablesAndPages(t *testing.T) {
 				t.Errorf("%s: there is no variable %s", path, name[1])
 			}
 		}
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(?:#[\w-]+)?\)`).FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+	}
+}
+
+// anchors returns the names that GitHub gives a page's headings.
+func anchors(page string) (names []string) {
+	page = regexp.MustCompile("(?ms)^```.*?^```").ReplaceAllString(page, "")
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		name := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(name, " ", "-"))
+	}
+	return names
+}
+
+func TestEveryLinkLeadsToAPageAndItsHeading(t *testing.T) {
+	pages, _ := manual(t)
+	others, _ := filepath.Glob(filepath.Join(testenv.Root(t), "examples", "*", "*.md"))
+	for _, path := range append(others, filepath.Join(testenv.Root(t), "CHANGELOG.md")) {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		pages[path] = string(text)
+	}
+	for path, text := range pages {
+		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(text, -1) {
+			target := path
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(path), link[1])
+			}
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: the link to %s is dead", path, link[1])
+			} else if link[2] != "" && !slices.Contains(anchors(pages[target]), link[2]) {
+				t.Errorf("%s: %s has no heading #%s", path, link[1], link[2])
 			}
 		}
 	}

@@ -15,12 +15,22 @@ import (
 type Command struct {
 	Name, Usage string
 	// ArgsUsage names the arguments, such as "FILE".
-	ArgsUsage   string
+	ArgsUsage string
+	// Group is the heading that help lists it under.
+	Group       string
 	Flags       []Flag
 	Subcommands []*Command
 	Action      func(*Context) error
 	// OnUsageError, if set, is for the caller of Parse to call in place of Action.
 	OnUsageError func(*Context, error)
+}
+
+// Section puts commands under a heading.
+func Section(heading string, commands ...*Command) []*Command {
+	for _, command := range commands {
+		command.Group = heading
+	}
+	return commands
 }
 
 // Find returns the command of that name, or nil.

@@ -5,6 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"autoclaw/internal/base/text"
+)
+
+const (
+	// helpWidth is the column at which a description goes on in the next line.
+	helpWidth    = 100
+	commandWidth = 10
 )
 
 func (p Program) invocation(c *Context) string {
@@ -29,10 +37,16 @@ func (p Program) Help(c *Context) string {
 		fmt.Fprintf(&help, "  %s\n", strings.TrimSpace(p.invocation(c)+" [flags] "+c.Command.ArgsUsage))
 	}
 	if below != nil {
-		fmt.Fprintf(&help, "  %s COMMAND [flags] [arguments]\n\nCommands:\n", p.invocation(c))
+		fmt.Fprintf(&help, "  %s COMMAND [flags] [arguments]\n", p.invocation(c))
 	}
-	for _, command := range below {
-		fmt.Fprintf(&help, "  %-11s %s\n", command.Name, command.Usage)
+	if examples := p.Examples[p.invocation(c)]; examples != nil {
+		fmt.Fprintf(&help, "\nExamples:\n  %s\n", strings.Join(examples, "\n  "))
+	}
+	for i, command := range below {
+		if i == 0 || command.Group != below[i-1].Group {
+			fmt.Fprintf(&help, "\n%s:\n", cmp.Or(command.Group, "Commands"))
+		}
+		writeEntry(&help, command.Name, commandWidth, command.Usage)
 	}
 	writeFlags(&help, c.flags())
 	return strings.TrimRight(help.String(), "\n")
@@ -52,28 +66,36 @@ func writeFlags(help *strings.Builder, flags []Flag) {
 		fmt.Fprintf(help, "\n%s:\n", cmp.Or(group, "Flags"))
 		for _, flag := range flags {
 			if flag.Group == group {
-				fmt.Fprintf(help, "  %-*s   %s\n", width, flag.synopsis(), flag.description())
+				writeEntry(help, flag.synopsis(), width, flag.description())
 			}
 		}
 	}
 }
 
+func writeEntry(help *strings.Builder, name string, nameWidth int, description string) {
+	const gaps = len("  " + "   ")
+	for _, line := range text.Split(description, helpWidth-nameWidth-gaps, nil) {
+		fmt.Fprintf(help, "  %-*s   %s\n", nameWidth, name, strings.TrimSpace(line))
+		name = ""
+	}
+}
+
 // synopsis is how the flag is typed, such as "-m, --model NAME".
 func (f Flag) synopsis() string {
-	text := "    --" + f.Name
+	line := "    --" + f.Name
 	if f.letter != "" {
-		text = "-" + f.letter + ", --" + f.Name
+		line = "-" + f.letter + ", --" + f.Name
 	}
 	if parts := strings.Split(f.usage, "`"); f.TakesValue && len(parts) > 1 {
-		text += " " + parts[1]
+		line += " " + parts[1]
 	}
-	return text
+	return line
 }
 
 func (f Flag) description() string {
-	text := strings.ReplaceAll(f.usage, "`", "")
+	line := strings.ReplaceAll(f.usage, "`", "")
 	if f.unset != "" && f.unset != "0" {
-		text += " (default " + f.unset + ")"
+		line += " (default " + f.unset + ")"
 	}
-	return text
+	return line
 }

@@ -17,6 +17,8 @@ import (
 type Program struct {
 	Name, Usage string
 	Commands    []*Command
+	// Examples has the lines that help shows for a command, by its words, such as "autoclaw batch".
+	Examples map[string][]string
 }
 
 // Parse reads args. Every command has the switches --help and --version. With
