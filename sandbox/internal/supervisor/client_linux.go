@@ -178,12 +178,13 @@ func (s *Supervisor) send(r *request, files ...int) (chan reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	// If the supervisor has ended, listen soon says why.
 	if err := s.wire.send(r, files...); errors.Is(err, unix.EMFILE) || errors.Is(err, unix.EBADF) {
 		s.forget(r.ID)
 		return nil, err
 	} else if err != nil {
 		_ = s.wire.socket.Close()
+		<-s.ended // listen says why.
+		return nil, s.err
 	}
 	return replies, nil
 }
@@ -269,7 +270,9 @@ func (v *View) Start(program Program, files [3]*os.File) (*Job, error) {
 		return nil, err
 	}
 	started, err := s.await(replies)
-	if err != nil {
+	// An error says that nothing ran, and has the command tried again. A supervisor that
+	// died without an answer may have started it, so that counts as a job that was killed.
+	if _, refused := errors.AsType[remoteError](err); refused {
 		s.forget(r.ID)
 		return nil, err
 	}

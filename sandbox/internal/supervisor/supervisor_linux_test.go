@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"pgregory.net/rapid"
 )
 
@@ -96,5 +98,30 @@ func TestTaskThatFillsMemoryIsKilledAlone(t *testing.T) {
 	start("touch done").Wait()
 	if exit := neighbour.Wait(); exit.Code != 0 || exit.Killed != "" {
 		t.Errorf("the neighbour: %+v", exit)
+	}
+}
+
+func TestAStartThatGotNoAnswerMayHaveRun(t *testing.T) {
+	s, err := Start(Options{Run: NewRun()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	start := func() (*Job, error) {
+		return s.Open(Plan{}).Start(Program{Argv: []string{"/bin/true"}}, [3]*os.File{os.Stdin, os.Stdout, os.Stderr})
+	}
+	_ = unix.Kill(s.pid, unix.SIGSTOP)
+	_, _ = unix.Wait4(s.pid, nil, unix.WUNTRACED, nil)
+	go func() {
+		for unread := 0; unread == 0; time.Sleep(time.Millisecond) {
+			_ = s.wire.raw.Control(func(fd uintptr) { unread, _ = unix.IoctlGetInt(int(fd), unix.SIOCOUTQ) })
+		}
+		_ = unix.Kill(s.pid, unix.SIGKILL)
+	}()
+	if job, err := start(); err != nil || job.Wait().Killed == "" {
+		t.Errorf("the request was sent, and the error %v says that nothing ran", err)
+	}
+	if _, err := start(); err == nil {
+		t.Error("a supervisor that had ended took a job")
 	}
 }
