@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -20,6 +21,8 @@ func (r *run) attempts(ctx context.Context) error {
 		case r.retries < r.task.Retries:
 			r.retries++
 			err = r.newAttempt(ctx, last)
+		case errors.Is(err, errShortage), isShortage(err):
+			return err // A dearer model has no more room, and a resume goes on from the last step.
 		case r.state.Rung < len(r.agent.Escalation):
 			err = r.escalate(ctx, last)
 		default:

@@ -62,6 +62,19 @@ func TestACallThatFindsNoRoomIsMadeByTheResume(t *testing.T) {
 	}
 }
 
+func TestAShortageDoesNotEscalate(t *testing.T) {
+	box := newSandbox(t)
+	synctest.Test(t, func(t *testing.T) {
+		a := &agent.Agent{Sandbox: box, Tools: []agent.Tool{starved(1<<30, new(int))}}
+		a.Model = inOrder(t, use("run", 1))
+		a.Escalation = []agent.Rung{{Model: inOrder(t, say("done"))}}
+		result := a.Run(t.Context(), agent.Task{Text: "x"})
+		if result.Status != agent.Errored || result.Attempts != 1 {
+			t.Errorf("got %+v", result)
+		}
+	})
+}
+
 func TestAShellThatCannotForkIsNotTheModelsToExplain(t *testing.T) {
 	run := agent.NewTool("run", "", func(value) sandbox.Effects { return sandbox.Effects{Command: "make"} },
 		func(_ context.Context, _ *agent.Env, args value) (agent.Output, error) {
