@@ -73,9 +73,16 @@ func hasID(line []byte, id string) bool {
 }
 
 func findInJournal(results, id string) (found []Found) {
+	names := unlabelledNames{results: results}
 	_ = eachJournalLine(results, func(line []byte) error { // Without a journal, no task has begun.
-		if hasID(line, id) {
-			found = []Found{{Results: results, ID: id, Fingerprint: gjson.GetBytes(line, "task").Str}}
+		entry := newJournalEntry(durable.Line{Text: line})
+		matches := hasID(line, id)
+		if _, begins := entry.TaskText(); begins && !matches && !gjson.GetBytes(line, "id").Exists() {
+			record, _ := entry.Record()
+			matches = record != nil && names.of(string(entry.Fingerprint), openingOf(*record)) == id
+		}
+		if matches {
+			found = []Found{{Results: results, ID: id, Fingerprint: string(entry.Fingerprint)}}
 		}
 		return nil
 	})

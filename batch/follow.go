@@ -74,6 +74,7 @@ type followedFile struct {
 	began time.Time
 	tasks []*LiveTask
 	byKey map[string]*LiveTask
+	names unlabelledNames
 }
 
 // Poll reads what is new in the results files, which need not exist yet.
@@ -183,6 +184,9 @@ func (f *followedFile) addJournalLine(encoded []byte) {
 		task := f.task(line.Task, line.Task)
 		if line.Label != nil {
 			task.ID = line.Label.ID
+		} else if task.ID == "" {
+			f.names.results = f.results.Path
+			task.ID = f.names.of(line.Task, openingOf(*line.Record))
 		}
 		task.add(*line.Record)
 	}
@@ -210,7 +214,6 @@ func (t *LiveTask) add(record agent.Record) {
 	if t.Status != "" || t.Began.IsZero() {
 		t.Began = record.Time
 	}
-	t.ID = cmp.Or(t.ID, t.Fingerprint) // The journal of version 1 has no ids.
 	t.Status = ""
 	t.Reason = ""
 	t.Updated = record.Time
@@ -248,7 +251,7 @@ func (f *Follower) Tasks() (tasks []*LiveTask) {
 func (f *Follower) Live(now time.Time) Live {
 	var live Live
 	var tally Tally
-	var total, remaining int
+	var total, remaining, dependants int
 	for _, file := range f.files {
 		if !file.running {
 			file.interruptAll()
@@ -262,6 +265,7 @@ func (f *Follower) Live(now time.Time) Live {
 			tally.Add(&Row{ID: task.ID, Result: result})
 		}
 		total += file.size()
+		dependants += file.extent.Dependants
 		if file.running {
 			rate, left := file.pace(now)
 			live.Running = true
@@ -273,6 +277,7 @@ func (f *Follower) Live(now time.Time) Live {
 	live.MissingShards = missing
 	live.Summary = tally.Summary(max(total, whole))
 	live.Unattempted -= len(live.Active)
+	live.Dependants = min(dependants, live.Unattempted)
 	for _, task := range live.Active {
 		live.Usage.Add(task.Usage)
 	}

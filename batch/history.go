@@ -1,9 +1,10 @@
 package batch
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -15,9 +16,10 @@ import (
 // history is what the journal holds of one task.
 type history struct {
 	task fingerprint
-	// label is zero in a journal of the first release.
-	label Label
-	basis fingerprint
+	// label is zero in a journal of the first release. Opening is then the start of the task's text.
+	label   Label
+	opening string
+	basis   fingerprint
 
 	// records has those that a run needs, and count also counts those before a summary.
 	records  []durable.Span
@@ -39,6 +41,9 @@ func (h *history) add(line journalLine, at durable.Span) {
 		h.label = *line.Label
 		h.basis, _ = parseFingerprint(h.label.Basis)
 	}
+	if h.label.ID == "" {
+		h.opening = cmp.Or(h.opening, openingOf(*line.Record))
+	}
 	if line.Record.Supersedes() {
 		h.records = nil
 	}
@@ -57,53 +62,80 @@ type journalIndex struct {
 	// last opened the last run, and merging says that the run did not end.
 	last    *runStart
 	merging bool
+	// extent is the last that the journal gives.
+	extent Extent
 	// spent is the usage in all records.
 	spent agent.Usage
 }
 
-// indexJournal finds the records of the wanted tasks.
+// indexJournal finds the records of the wanted tasks. It checks every line, and adds up what was spent.
 func indexJournal(path string, wanted func(fingerprint) bool) (journalIndex, error) {
-	x := journalIndex{histories: map[fingerprint]*history{}, bySorted: map[fingerprint]fingerprint{}}
-	err := scanJournal(path, func(encoded []byte, at durable.Span) error {
-		task, isTask := parseFingerprint(gjson.GetBytes(encoded, "task").Str)
-		if isTask {
-			x.addUsage(gjson.GetManyBytes(encoded, "record.usage", "record.child"))
+	x := newJournalIndex()
+	err := scanJournal(path, func(entry JournalEntry) error {
+		if !gjson.ValidBytes(entry.line.Text) {
+			return errDamaged
 		}
-		if isTask && !wanted(task) {
-			return nil
-		}
-		var line journalLine
-		if err := json.Unmarshal(encoded, &line); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-		switch {
-		case line.Start != nil:
-			x.last = line.Start
-			x.merging = line.Start.Merging
-		case line.Settled:
-			x.merging = false
-			for _, h := range x.histories {
-				h.settled = true
-			}
-		case !isTask:
-		case line.Record == nil && line.Ticket == nil:
-			delete(x.histories, task)
-		default:
-			h := cmp.Or(x.histories[task], &history{task: task})
-			h.add(line, at)
-			x.put(h)
-		}
-		return nil
+		x.addUsage(entry.line.Text)
+		return x.add(entry, wanted)
 	})
 	return x, err
 }
 
+func newJournalIndex() journalIndex {
+	return journalIndex{histories: map[fingerprint]*history{}, bySorted: map[fingerprint]fingerprint{}}
+}
+
+func (x *journalIndex) add(entry JournalEntry, wanted func(fingerprint) bool) error {
+	task, isTask := parseFingerprint(string(entry.Fingerprint))
+	if isTask && !wanted(task) {
+		return nil
+	}
+	line, err := entry.decode()
+	switch {
+	case err != nil:
+		return err
+	case line.Start != nil:
+		x.last = line.Start
+		x.extent = line.Start.Extent
+		x.merging = line.Start.Merging
+	case line.Grown != nil:
+		x.extent = *line.Grown
+	case line.Settled:
+		x.merging = false
+		for _, h := range x.histories {
+			h.settled = true
+		}
+	case !isTask:
+	case line.Record == nil && line.Ticket == nil:
+		delete(x.histories, task)
+	default:
+		h := x.histories[task]
+		if h == nil {
+			h = &history{task: task}
+		}
+		h.add(line, entry.line.Span)
+		x.put(h)
+	}
+	return nil
+}
+
 // addUsage leaves out a subagent's, which is also in the result of the call that started it.
-func (x *journalIndex) addUsage(usageAndChild []gjson.Result) {
-	if usage := usageAndChild[0]; usage.Exists() && !usageAndChild[1].Exists() {
-		var spent agent.Usage
-		_ = json.Unmarshal([]byte(usage.Raw), &spent) // The line is valid JSON.
-		x.spent.Add(spent)
+func (x *journalIndex) addUsage(line []byte) {
+	// An end has only the sum of the others.
+	if !bytes.Contains(line, []byte(`"usage"`)) || bytes.Contains(line, []byte(`"record":{"kind":"end",`)) {
+		return
+	}
+	var brief struct {
+		Record struct {
+			Child string      `json:"child"`
+			Usage agent.Usage `json:"usage"`
+		} `json:"record"`
+	}
+	if !decodeQuickly(line, &brief) {
+		_ = json.Unmarshal(line, &brief) // The line is valid JSON.
+	}
+	if brief.Record.Child == "" {
+		x.spent.Add(brief.Record.Usage)
 	}
 }
 
@@ -126,33 +158,51 @@ func (x *journalIndex) take(id identity) *history {
 	return h
 }
 
-// Unfinished returns a row for each task that has steps in the journal beside a results file
-// after its last ending, or an ending but no row. Rows are the file's own. Unless the
-// batch is still running, these are the tasks that a crash cut off.
-func Unfinished(results string, rows []Row) ([]Row, error) {
-	statuses := map[fingerprint]agent.Status{}
-	for i := range rows {
-		f, _ := parseFingerprint(rows[i].Fingerprint)
-		statuses[f] = rows[i].Status
+// Gist is a little of a row.
+type Gist struct {
+	ID, Fingerprint string
+	Status          agent.Status
+}
+
+// Survey reads the journal beside a results file that has these rows. It returns the size of the
+// batch, and a row for each task that has steps after its last ending, or an ending but no row.
+// Unless the batch is still running, those are the tasks that a crash cut off.
+func Survey(results string, rows iter.Seq[Gist]) (Extent, []Row, error) {
+	completed := map[fingerprint]bool{}
+	// ids has those of the other rows.
+	ids := map[fingerprint]string{}
+	for row := range rows {
+		f, _ := parseFingerprint(row.Fingerprint)
+		completed[f] = row.Status == agent.Completed
+		if !completed[f] {
+			ids[f] = row.ID
+		}
 	}
-	x, err := indexJournal(journalPath(results), func(f fingerprint) bool { return statuses[f] != agent.Completed })
+	x := newJournalIndex()
+	wanted := func(f fingerprint) bool { return !completed[f] }
+	err := scanJournal(journalPath(results), func(entry JournalEntry) error { return x.add(entry, wanted) })
 	var cutOff []*history
 	for _, h := range x.histories {
 		// A settled task has ended in an earlier run. With no row, it has left the manifest or had its row removed.
-		if !h.settled && len(h.records) > 0 && (h.progress.Result == nil || statuses[h.task] == "") {
+		if !h.settled && len(h.records) > 0 && (h.progress.Result == nil || ids[h.task] == "") {
 			cutOff = append(cutOff, h)
 		}
 	}
 	slices.SortFunc(cutOff, func(a, b *history) int { return cmp.Compare(a.records[0].Offset, b.records[0].Offset) })
 	var unfinished []Row
+	names := unlabelledNames{results: results}
 	for _, h := range cutOff {
-		unfinished = append(unfinished, h.row())
+		id := cmp.Or(h.label.ID, ids[h.task])
+		if id == "" {
+			id = names.of(h.task.String(), h.opening)
+		}
+		unfinished = append(unfinished, h.row(id))
 	}
-	return unfinished, err
+	return x.extent, unfinished, err
 }
 
-func (h *history) row() Row {
-	row := Row{ID: cmp.Or(h.label.ID, h.task.String()), Repeat: h.label.Repeat, Version: rowVersion}
+func (h *history) row(id string) Row {
+	row := Row{ID: id, Repeat: h.label.Repeat, Version: rowVersion}
 	row.Match = Match{h.task.String(), h.label.SortedFingerprint, h.label.Basis}
 	if h.progress.Result != nil {
 		row.Result = *h.progress.Result

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,7 +22,7 @@ const journalVersion = 1
 // with a Record, a Ticket or Forget.
 type journalLine struct {
 	Start *runStart `json:"start,omitempty"`
-	// Grown follows when a forEach line has made its tasks.
+	// Grown follows when a forEach line has made its tasks, and ends a run that has Dependants.
 	Grown *Extent `json:"grown,omitempty"`
 	// Settled says that each task completed so far has its row on disk. If the
 	// row is gone later, someone removed it to have the task run again.
@@ -69,22 +70,30 @@ type Extent struct {
 	// Added is how many more there are, or fewer, by the forEach lines of this file's own shard.
 	Added int    `json:"added,omitempty"`
 	Shard *Shard `json:"shard,omitempty"`
+	// Dependants counts the tasks that the run ended without, because one that they need did not complete.
+	Dependants int `json:"dependants,omitempty"`
 }
 
 func journalPath(results string) string { return results + ".journal" }
 
-// scanJournal calls visit for each whole line. A journal that does not exist is empty.
-func scanJournal(path string, visit func(line []byte, at durable.Span) error) error {
+// scanJournal calls visit for each whole line, with the fingerprint of its task if it has one. Visit
+// returns errDamaged for a line that is no JSON. A journal that does not exist is empty.
+func scanJournal(path string, visit func(line JournalEntry) error) error {
 	err := durable.Scan(path, func(line durable.Line) error {
-		if !gjson.ValidBytes(line.Text) {
-			return &durable.DamagedError{Path: path, Line: line.Number}
-		}
-		if kindOf(line.Text) == "start" {
+		entry := newJournalEntry(line)
+		if entry.Fingerprint == nil {
+			if !gjson.ValidBytes(line.Text) {
+				return &durable.DamagedError{Path: path, Line: line.Number}
+			}
 			if err := checkVersions(path, gjson.GetBytes(line.Text, "start")); err != nil {
 				return err
 			}
 		}
-		return visit(line.Text, line.Span)
+		err := visit(entry)
+		if errors.Is(err, errDamaged) {
+			return &durable.DamagedError{Path: path, Line: line.Number}
+		}
+		return err
 	})
 	if damaged, ok := errors.AsType[*durable.DamagedError](err); ok {
 		return hint.Wrap(fmt.Errorf("%s:%d: the journal is damaged", path, damaged.Line),
@@ -97,14 +106,6 @@ func scanJournal(path string, visit func(line []byte, at durable.Span) error) er
 	return err
 }
 
-// kindOf returns a line's first key, such as "start" or "task", without decoding the rest.
-func kindOf(line []byte) string {
-	for key := range gjson.Parse(string(line[:min(len(line), 32)])).ForEach {
-		return key.Str
-	}
-	return ""
-}
-
 func checkVersions(path string, start gjson.Result) error {
 	if err := durable.CheckVersion(path, int(start.Get("version").Int()), journalVersion); err != nil {
 		return err
@@ -112,26 +113,65 @@ func checkVersions(path string, start gjson.Result) error {
 	return durable.CheckVersion(path, int(start.Get("recordVersion").Int()), agent.JournalVersion)
 }
 
-// ReadJournal calls visit for each record in the journal beside a results file,
-// with its task's fingerprint. A RecordBegin with no Child starts that task anew.
-func ReadJournal(results string, visit func(fingerprint string, record agent.Record)) (Extent, error) {
-	var extent Extent
-	err := scanJournal(journalPath(results), func(text []byte, _ durable.Span) error {
-		if visit == nil && kindOf(text) == "task" {
+// errDamaged is for a line of the journal that cannot be decoded.
+var errDamaged = errors.New("the line is damaged")
+
+// JournalEntry is a line of the journal, which is decoded only on demand. It is valid until its visitor returns.
+type JournalEntry struct {
+	// Fingerprint is that of the task which the line is about.
+	Fingerprint []byte
+	line        durable.Line
+}
+
+func newJournalEntry(line durable.Line) JournalEntry {
+	entry := JournalEntry{line: line}
+	if rest, ok := bytes.CutPrefix(line.Text, []byte(`{"task":"`)); ok {
+		entry.Fingerprint, _, _ = bytes.Cut(rest, []byte(`"`))
+	} else if task := gjson.GetBytes(line.Text, "task"); task.Str != "" {
+		entry.Fingerprint = []byte(task.Str) // Another program has written the line again.
+	}
+	return entry
+}
+
+func (e JournalEntry) decode() (journalLine, error) {
+	var line journalLine
+	if decodeQuickly(e.line.Text, &line) {
+		return line, nil
+	}
+	line = journalLine{}
+	if json.Unmarshal(e.line.Text, &line) != nil {
+		return line, errDamaged
+	}
+	return line, nil
+}
+
+// Record returns the line's record, if it has one. A RecordBegin with no Child starts its task anew.
+func (e JournalEntry) Record() (*agent.Record, error) {
+	line, err := e.decode()
+	if err != nil {
+		return nil, err
+	}
+	return line.Record, nil
+}
+
+// TaskText returns what a task was asked to do, if the line begins one. It is far quicker than Record.
+func (e JournalEntry) TaskText() (text string, begins bool) {
+	// No quote stands like this inside a string, and a subagent's record has its path next.
+	_, rest, begins := bytes.Cut(e.line.Text, []byte(`"record":{"kind":"begin",`))
+	if !begins || bytes.HasPrefix(rest, []byte(`"child"`)) {
+		return "", false
+	}
+	return gjson.GetBytes(e.line.Text, "record.message.text").Str, true
+}
+
+// ReadJournal calls visit for each line about a task in the journal beside a results file.
+func ReadJournal(results string, visit func(JournalEntry) error) error {
+	return scanJournal(journalPath(results), func(entry JournalEntry) error {
+		if entry.Fingerprint == nil {
 			return nil
 		}
-		var line journalLine
-		err := json.Unmarshal(text, &line)
-		if line.Start != nil {
-			extent = line.Start.Extent
-		} else if line.Grown != nil {
-			extent = *line.Grown
-		} else if line.Record != nil && visit != nil {
-			visit(line.Task, *line.Record)
-		}
-		return err
+		return visit(entry)
 	})
-	return extent, err
 }
 
 // taskJournal is one task's view of the journal. It lives only as long as the task's run.

@@ -48,30 +48,6 @@ func Plan(m *Manifest, options Options) (iter.Seq2[Item, Action], error) {
 	}, nil
 }
 
-// EachTask calls visit for each task of a manifest in order, with its row in
-// results or nil. Selected says that the manifest's Selection has the task.
-func EachTask(m *Manifest, results string, visit func(item Item, row *Row, selected bool)) error {
-	p := blankPlan(m)
-	p.listing = true
-	defer p.stored.closeFiles()
-	if _, err := p.stored.add(results, inResults, func(*Row) {}); err != nil {
-		return err
-	}
-	p.decideAll()
-	for i := range p.inOrder {
-		var row *Row
-		if stored := p.states[i].row; stored != nil {
-			read, err := stored.read()
-			if err != nil {
-				return err
-			}
-			row = &read
-		}
-		visit(p.item(int(i)), row, p.entries[i].choice != leftOut)
-	}
-	return nil
-}
-
 // plan is a manifest as one run sees it: with the tasks that its forEach lines
 // have made, and with what earlier runs left of each task.
 type plan struct {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	quickjson "github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
 
 	"autoclaw/agent"
@@ -60,11 +61,22 @@ func (r *Row) Line() ([]byte, error) { return durable.JSONLine(r) }
 
 func parseRow(line []byte) (Row, bool) {
 	var row Row
+	if decodeQuickly(line, &row) {
+		return row, row.ID != "" && row.Status != ""
+	}
+	row = Row{}
 	err := json.Unmarshal(line, &row)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field == "id" {
 		row.ID, err = name(gjson.GetBytes(line, "id"))
 	}
 	return row, err == nil && row.ID != "" && row.Status != ""
+}
+
+// decodeQuickly takes a third of the time that encoding/json does, which is most of a report's or a
+// resume's. It leaves long lines to that one, which limits nesting, and so it does the reason for a failure.
+func decodeQuickly(line []byte, value any) bool {
+	const longest = 100_000
+	return len(line) < longest && quickjson.Unmarshal(line, value) == nil
 }
 
 // couldBeTornRow tells what a crash leaves of a row from a line of another kind of file.

@@ -145,6 +145,11 @@ func (r *runner) run(ctx context.Context) (_ Summary, err error) {
 	if r.err == nil && r.running == 0 && !slices.ContainsFunc(slices.Collect(p.inOrder), p.rowless) {
 		r.fail(r.store.note(journalLine{Settled: true}))
 	}
+	if r.dependants > 0 {
+		extent := r.store.extent()
+		extent.Dependants = r.dependants
+		r.fail(r.store.note(journalLine{Grown: &extent}))
+	}
 	// The results of interrupted steps have not been synced yet.
 	r.fail(r.store.journal.Sync())
 	return r.summary(), storageError(r.err)

@@ -144,14 +144,16 @@ type storedRow struct {
 	fate    fate
 }
 
-func (s *storedRow) read() (Row, error) {
-	line, err := s.file.ReadLine(s.at)
+func (s *storedRow) read() (Row, error) { return readRow(s.file, s.at) }
+
+func readRow(file lineFile, at durable.Span) (Row, error) {
+	line, err := file.ReadLine(at)
 	if err != nil {
 		return Row{}, err
 	}
 	row, ok := parseRow(line)
 	if !ok {
-		return row, errors.New("a file of results was changed while the batch read it")
+		return row, errors.New("a file of results was changed while it was read")
 	}
 	return row, nil
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"slices"
@@ -34,7 +35,7 @@ type Comparison struct {
 	// Changes lists the tasks whose status or output changed: the worse first, then the better.
 	Changes []Pair `json:"changes"`
 
-	// unchanged has the other pairs.
+	// unchanged has the first of the other pairs, as many as a page lists.
 	unchanged []Pair
 }
 
@@ -80,76 +81,113 @@ func (o Outcome) Verdict() string {
 }
 
 // Compare shows what changed from an earlier run to r.
-func (r *Report) Compare(earlier *Report) *Comparison {
+func (r *Report) Compare(earlier *Report) (*Comparison, error) {
 	c := &Comparison{Before: Side{Results: earlier.Title}, After: Side{Results: r.Title}, Changes: []Pair{}}
-	_, before := byID(earlier.Rows)
-	ids, after := byID(r.Rows)
-	partners := partnersOf(before, after)
-	var pairs []Pair
-	for _, id := range ids {
-		if partner := partners[id]; partner != nil {
-			pairs = append(pairs, Pair{ID: id, Before: outcomeOf(partner), After: outcomeOf(after[id])})
-			c.add(&pairs[len(pairs)-1])
+	before := earlier.byID()
+	after := r.byID()
+	var trials []trial
+	for i, partner := range partnersOf(before, after) {
+		if partner < 0 {
+			continue
+		}
+		pair := Pair{ID: after.id(i), Before: outcomeOf(before.rows(partner)), After: outcomeOf(after.rows(i))}
+		c.add(&pair)
+		c.Paired++
+		t := trial{runsBefore: pair.Before.Runs, runsAfter: pair.After.Runs, completedAfter: pair.After.Completed}
+		t.completed = pair.Before.Completed + pair.After.Completed
+		// A task that always or never completes says nothing of the difference.
+		if t.completed > 0 && t.completed < t.runsBefore+t.runsAfter {
+			trials = append(trials, t)
 		}
 	}
-	c.Paired = len(pairs)
-	c.OnlyBefore = len(before) - c.Paired
-	c.OnlyAfter = len(after) - c.Paired
-	c.PValue = pValue(pairs)
+	c.OnlyBefore = len(before.tasks) - c.Paired
+	c.OnlyAfter = len(after.tasks) - c.Paired
+	c.PValue = pValue(trials)
 	c.Significant = c.PValue < chance
 	order := []string{"worse", "better", "status", "output"}
 	slices.SortStableFunc(c.Changes, func(a, b Pair) int {
 		return slices.Index(order, a.Change) - slices.Index(order, b.Change)
 	})
-	return c
+	return c, cmp.Or(r.err, earlier.err)
+}
+
+// groups has a report's rows by id.
+type groups struct {
+	report *Report
+	// tasks has the indexes of each group's rows, and places the index of each id's group.
+	tasks  [][]int32
+	places map[string]int32
 }
 
 // byID leaves out interrupted rows, which say nothing of a prompt or a model.
-func byID(rows []batch.Row) (ids []string, groups map[string][]*batch.Row) {
-	groups = map[string][]*batch.Row{}
-	for i := range rows {
-		row := &rows[i]
-		if row.Status == agent.Interrupted {
+func (r *Report) byID() groups {
+	g := groups{report: r, places: make(map[string]int32, len(r.tasks))}
+	for i := range r.tasks {
+		t := &r.tasks[i]
+		if !t.hasRow() || t.status.Value() == agent.Interrupted {
 			continue
 		}
-		if groups[row.ID] == nil {
-			ids = append(ids, row.ID)
+		place, seen := g.places[t.id]
+		if !seen {
+			place = int32(len(g.tasks))
+			g.places[t.id] = place
+			g.tasks = append(g.tasks, nil)
 		}
-		groups[row.ID] = append(groups[row.ID], row)
+		g.tasks[place] = append(g.tasks[place], int32(i))
 	}
-	return ids, groups
+	return g
 }
 
-// partnersOf returns the earlier rows of each later task. An id such as task-7 only says where
-// a row stood, so the row's cells come first: the table may have been sorted since.
-func partnersOf(before, after map[string][]*batch.Row) map[string][]*batch.Row {
-	partners := map[string][]*batch.Row{}
-	taken := map[string]bool{}
-	earlier := idsByMeta(before)
-	for meta, ids := range idsByMeta(after) {
-		if len(ids) == 1 && len(earlier[meta]) == 1 {
-			partners[ids[0]] = before[earlier[meta][0]]
-			taken[earlier[meta][0]] = true
+func (g groups) id(group int) string { return g.report.tasks[g.tasks[group][0]].id }
+
+func (g groups) rows(group int) (rows []*batch.Row) {
+	for _, i := range g.tasks[group] {
+		rows = append(rows, g.report.row(int(i)))
+	}
+	return rows
+}
+
+// partnersOf returns the earlier group of each later one, or -1. An id such as task-7 only says
+// where a row stood, so the row's cells come first: the table may have been sorted since.
+func partnersOf(before, after groups) []int {
+	partners := slices.Repeat([]int{-1}, len(after.tasks))
+	taken := make([]bool, len(before.tasks))
+	earlier := before.byCells()
+	for cells, group := range after.byCells() {
+		if partner, found := earlier[cells]; found && partner >= 0 && group >= 0 {
+			partners[group] = int(partner)
+			taken[partner] = true
 		}
 	}
-	for id := range after {
-		if partners[id] == nil && !taken[id] {
-			partners[id] = before[id]
+	for group := range partners {
+		if partner, found := before.places[after.id(group)]; found && partners[group] < 0 && !taken[partner] {
+			partners[group] = int(partner)
 		}
 	}
 	return partners
 }
 
-// idsByMeta groups the ids that were made from line numbers by their rows' cells.
-func idsByMeta(groups map[string][]*batch.Row) map[string][]string {
-	ids := map[string][]string{}
-	for id, rows := range groups {
-		line, ok := strings.CutPrefix(id, "task-")
-		if meta := string(rows[0].Meta); ok && strings.Trim(line, "0123456789") == "" && meta != "" {
-			ids[meta] = append(ids[meta], id)
+// byCells finds the groups whose ids were made from line numbers by a hash of their
+// cells. It has -1 for cells that several have.
+func (g groups) byCells() map[[16]byte]int32 {
+	found := map[[16]byte]int32{}
+	for group, tasks := range g.tasks {
+		if line, ok := strings.CutPrefix(g.id(group), "task-"); !ok || strings.Trim(line, "0123456789") != "" {
+			continue
+		}
+		meta := g.report.row(int(tasks[0])).Meta
+		if len(meta) == 0 {
+			continue
+		}
+		sum := sha256.Sum256(meta)
+		cells := [16]byte(sum[:])
+		if _, twice := found[cells]; twice {
+			found[cells] = -1
+		} else {
+			found[cells] = int32(group)
 		}
 	}
-	return ids
+	return found
 }
 
 func outcomeOf(rows []*batch.Row) Outcome {
@@ -178,6 +216,9 @@ func outcomeOf(rows []*batch.Row) Outcome {
 
 // commonest settles a tie by value, so that the order of the repeats makes no difference.
 func commonest[T cmp.Ordered](values []T) T {
+	if len(values) == 1 {
+		return values[0]
+	}
 	counts := map[T]int{}
 	for _, value := range values {
 		counts[value]++
@@ -204,7 +245,9 @@ func (c *Comparison) add(p *Pair) {
 	case p.Before.Status != p.After.Status:
 		p.Change = "status"
 	default:
-		c.unchanged = append(c.unchanged, *p)
+		if len(c.unchanged) < mostPairs {
+			c.unchanged = append(c.unchanged, *p)
+		}
 		return
 	}
 	c.Changes = append(c.Changes, *p)
@@ -217,34 +260,32 @@ func (s *Side) add(o Outcome) {
 	s.DurationMs += o.durationMs
 }
 
+// trial is a task's runs in both batches, how many of them completed, and how many of those were later ones.
+type trial struct{ runsBefore, runsAfter, completed, completedAfter int }
+
 // pValue is a two-sided permutation test. If the two runs were alike, each task's
 // completions could have fallen to either. With one run of each task, this is McNemar's exact test.
-func pValue(pairs []Pair) float64 {
+func pValue(trials []trial) float64 {
 	// The exact sum takes time with the square of its terms, and with this many the normal curve is as good.
 	const mostExact = 2000
 	var observed, mean, variance float64
-	var informative []Pair
 	terms := 0
-	for _, p := range pairs {
-		runs := float64(p.Before.Runs + p.After.Runs)
-		completed := float64(p.Before.Completed + p.After.Completed)
-		if completed == 0 || completed == runs {
-			continue
-		}
-		expected := completed * float64(p.After.Runs) / runs
-		observed += float64(p.After.Completed)
+	for _, t := range trials {
+		runs := float64(t.runsBefore + t.runsAfter)
+		completed := float64(t.completed)
+		expected := completed * float64(t.runsAfter) / runs
+		observed += float64(t.completedAfter)
 		mean += expected
-		variance += expected * (1 - completed/runs) * float64(p.Before.Runs) / (runs - 1)
-		informative = append(informative, p)
-		terms += p.After.Runs
+		variance += expected * (1 - completed/runs) * float64(t.runsBefore) / (runs - 1)
+		terms += t.runsAfter
 	}
 	distance := math.Abs(observed - mean)
 	if terms > mostExact {
 		return math.Erfc(max(distance-0.5, 0) / math.Sqrt(2*variance))
 	}
 	distribution := []float64{1}
-	for _, p := range informative {
-		distribution = convolve(distribution, splits(p))
+	for _, t := range trials {
+		distribution = convolve(distribution, splits(t))
 	}
 	var tails float64
 	for total, probability := range distribution {
@@ -256,12 +297,11 @@ func pValue(pairs []Pair) float64 {
 }
 
 // splits gives the probability that 0, 1, 2 and so on of a task's completions fall to the later run.
-func splits(p Pair) []float64 {
-	completed := p.Before.Completed + p.After.Completed
-	all := logChoose(p.Before.Runs+p.After.Runs, completed)
-	probabilities := make([]float64, p.After.Runs+1)
-	for n := max(completed-p.Before.Runs, 0); n <= min(completed, p.After.Runs); n++ {
-		probabilities[n] = math.Exp(logChoose(p.After.Runs, n) + logChoose(p.Before.Runs, completed-n) - all)
+func splits(t trial) []float64 {
+	all := logChoose(t.runsBefore+t.runsAfter, t.completed)
+	probabilities := make([]float64, t.runsAfter+1)
+	for n := max(t.completed-t.runsBefore, 0); n <= min(t.completed, t.runsAfter); n++ {
+		probabilities[n] = math.Exp(logChoose(t.runsAfter, n) + logChoose(t.runsBefore, t.completed-n) - all)
 	}
 	return probabilities
 }

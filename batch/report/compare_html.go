@@ -23,15 +23,15 @@ const (
 
 // WriteHTML writes the comparison as one page that needs no other file.
 func (c *Comparison) WriteHTML(w io.Writer) error {
-	pairs := slices.Concat(c.Changes, c.unchanged)
+	pairs := slices.Concat(c.Changes[:min(len(c.Changes), mostPairs)], c.unchanged)
 	var notes []string
 	if c.OnlyBefore+c.OnlyAfter > 0 {
 		notes = append(notes, fmt.Sprintf("Not compared: %s only before, and %d only after.",
 			text.Plural(c.OnlyBefore, "task"), c.OnlyAfter))
 	}
-	if len(pairs) > mostPairs {
+	if c.Paired > mostPairs {
 		notes = append(notes, fmt.Sprintf("The first %d of %d tasks are listed; --json has every change.",
-			mostPairs, len(pairs)))
+			mostPairs, c.Paired))
 		pairs = pairs[:mostPairs]
 	}
 	var rows strings.Builder
@@ -46,7 +46,7 @@ func (c *Comparison) WriteHTML(w io.Writer) error {
 		"{{conclusion}}", html.EscapeString(c.Conclusion()),
 		"{{cards}}", c.cards(),
 		"{{notes}}", strings.Join(notes, " "),
-		"{{unchanged}}", fmt.Sprint(len(c.unchanged)),
+		"{{unchanged}}", fmt.Sprint(c.Paired-len(c.Changes)),
 		"{{rows}}", rows.String(),
 	).WriteString(w, comparePage)
 	return err

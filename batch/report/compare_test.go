@@ -7,22 +7,30 @@ import (
 	"testing"
 
 	"autoclaw/agent"
-	"autoclaw/batch"
 )
 
 // runOf has a task for each word, and a repeat for each of its letters: x fails, and any other is an answer.
-func runOf(words string) *Report {
-	r := &Report{}
+func runOf(t *testing.T, words string) *Report {
+	var rows strings.Builder
 	for i, word := range strings.Fields(words) {
-		for _, letter := range word {
-			row := batch.Row{ID: fmt.Sprint(i), Result: agent.Result{Status: agent.Completed, Message: string(letter)}}
+		for repeat, letter := range word {
+			status := agent.Completed
 			if letter == 'x' {
-				row.Status = agent.Failed
+				status = agent.Failed
 			}
-			r.Rows = append(r.Rows, row)
+			const row = `{"id":%d,"status":%q,"message":"%c","fingerprint":"%d"}` + "\n"
+			fmt.Fprintf(&rows, row, i, status, letter, repeat)
 		}
 	}
-	return r
+	return loadFiles(t, "results.jsonl", rows.String())
+}
+
+func compared(t *testing.T, before, after string) *Comparison {
+	c, err := runOf(t, after).Compare(runOf(t, before))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
 }
 
 func TestAComparisonTellsADifferenceFromChance(t *testing.T) {
@@ -38,7 +46,7 @@ func TestAComparisonTellsADifferenceFromChance(t *testing.T) {
 		{"aaxxxxxxxx", "aaaaaaaaax", 0.005477},
 		{times("x ", 1560) + times("a ", 1440), times("a ", 1560) + times("x ", 1440), 0.0298},
 	} {
-		got := runOf(c.after).Compare(runOf(c.before))
+		got := compared(t, c.before, c.after)
 		if math.Abs(got.PValue/c.want-1) > 0.01 || got.Significant != (c.want < 0.05) {
 			t.Errorf("%.30s: p is %g, want %g", c.before, got.PValue, c.want)
 		}
@@ -46,7 +54,7 @@ func TestAComparisonTellsADifferenceFromChance(t *testing.T) {
 }
 
 func TestAComparisonListsWhatChanged(t *testing.T) {
-	c := runOf("< a x a c").Compare(runOf("b x a a"))
+	c := compared(t, "b x a a", "< a x a c")
 	var got []string
 	for _, p := range c.Changes {
 		got = append(got, p.ID+" "+p.Change)

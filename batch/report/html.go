@@ -2,10 +2,12 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"embed"
 	"encoding/json"
 	"html"
 	"io"
+	"slices"
 	"strings"
 
 	"autoclaw/agent"
@@ -16,12 +18,8 @@ import (
 //go:embed page.html page.css page.js timeline.js
 var assets embed.FS
 
-// pageData is what the page's script is given.
-type pageData struct {
-	Summary batch.Summary `json:"summary"`
-	Notes   []string      `json:"notes"`
-	Tasks   []pageTask    `json:"tasks"`
-}
+// mostListed bounds the tasks on a page, which a browser has to hold.
+const mostListed = 250_000
 
 type pageTask struct {
 	ID       string       `json:"id"`
@@ -40,38 +38,25 @@ type pageTask struct {
 	// Changed has a path on each line.
 	Changed string `json:"changed,omitempty"`
 	Patch   string `json:"patch,omitempty"`
-	*transcript
+	transcript
 }
 
 // WriteHTML writes one page that needs no other file: totals, a timeline and a
-// table. It has each task's steps if the journal lies beside its results file.
+// table. It has the tasks' steps if the journal lies beside its results file.
 func (r *Report) WriteHTML(w io.Writer) error {
-	data := pageData{Summary: r.Summary, Notes: append([]string{}, r.Gaps...), Tasks: []pageTask{}}
+	notes := append([]string{}, r.Gaps...)
 	if r.Running {
-		data.Notes = append(data.Notes, "The batch was still running when this page was written.")
+		notes = append(notes, "The batch was still running when this page was written.")
 	}
-	room := textBudget / max(len(r.Rows), 1)
-	transcripts, err := r.transcripts(room)
+	listed, all := r.choose(mostListed, func(*task) int { return 1 })
+	unattempted := r.unattempted[:min(len(r.unattempted), mostListed-len(listed))]
+	if !all || len(unattempted) < len(r.unattempted) {
+		notes = append(notes, "The totals are of every task. The list has 250,000, and leaves out failures last.")
+	}
+	room := max(textBudget/max(len(listed), 1), shortestText)
+	steps, err := r.readSteps(room)
 	if err != nil {
-		data.Notes = append(data.Notes, "Some steps are not shown: "+err.Error())
-	}
-	room = max(room, shortestText)
-	for _, row := range r.Rows {
-		task := pageTask{
-			ID: row.ID, Status: row.Status, Duration: row.DurationMs, Steps: row.Steps, Attempts: row.Attempts,
-			Tokens: row.Usage.TotalTokens, Cost: row.Usage.Cost,
-			Message: text.Clip(row.Message, room), Error: text.Clip(row.Error, room),
-			Output: text.Clip(string(row.Output), room), Meta: text.Clip(string(row.Meta), room),
-			Changed: text.Clip(strings.Join(row.Changed, "\n"), room), Patch: row.Patch,
-			transcript: transcripts[row.Fingerprint],
-		}
-		if !row.StartedAt.IsZero() {
-			task.Start = row.StartedAt.UnixMilli()
-		}
-		data.Tasks = append(data.Tasks, task)
-	}
-	for _, id := range r.unattempted {
-		data.Tasks = append(data.Tasks, pageTask{ID: id, Status: "unattempted"})
+		notes = append(notes, "Some steps are not shown: "+err.Error())
 	}
 
 	before, after, _ := strings.Cut(asset("page.html"), "{{data}}")
@@ -80,11 +65,64 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	_, _ = fill.WriteString(out, before) // Flush reports any error.
 	// The encoder escapes < and >, so no text can end the script element.
-	if err := json.NewEncoder(out).Encode(data); err != nil {
-		return err
+	encoder := json.NewEncoder(out)
+	put := func(punctuation string, value any) {
+		_, _ = out.WriteString(punctuation)
+		r.err = cmp.Or(r.err, encoder.Encode(value))
 	}
-	_, _ = fill.WriteString(out, after)
-	return out.Flush()
+	put(`{"summary":`, r.Summary)
+	put(`,"notes":`, notes)
+	_, _ = out.WriteString(`,"tasks":[`)
+	comma := ""
+	for _, i := range listed {
+		row := r.row(int(i))
+		put(comma, newPageTask(row, steps.of(row.Fingerprint), room))
+		comma = ","
+	}
+	for _, id := range unattempted {
+		put(comma, &pageTask{ID: id, Status: "unattempted"})
+		comma = ","
+	}
+	_, _ = fill.WriteString(out, "]}"+after)
+	return r.flush(out)
+}
+
+// choose returns the indexes of the rows that fit a budget, in order. Those that are not completed are served first.
+func (r *Report) choose(budget int, cost func(*task) int) (chosen []int32, all bool) {
+	all = true
+	for _, completed := range []bool{false, true} {
+		for i := range r.tasks {
+			t := &r.tasks[i]
+			if !t.hasRow() || (t.status.Value() == agent.Completed) != completed {
+				continue
+			}
+			if cost(t) > budget {
+				all = false
+				continue
+			}
+			budget -= cost(t)
+			chosen = append(chosen, int32(i))
+		}
+	}
+	slices.Sort(chosen)
+	return chosen, all
+}
+
+func newPageTask(row *batch.Row, steps transcript, room int) *pageTask {
+	task := &pageTask{
+		ID: row.ID, Status: row.Status, Duration: row.DurationMs, Steps: row.Steps, Attempts: row.Attempts,
+		Tokens: row.Usage.TotalTokens, Cost: row.Usage.Cost,
+		Message: text.Clip(row.Message, room), Error: text.Clip(row.Error, room),
+		Meta: text.Clip(string(row.Meta), room), Changed: text.Clip(strings.Join(row.Changed, "\n"), room),
+		Patch: row.Patch, transcript: steps,
+	}
+	if string(row.Output) != row.Message {
+		task.Output = text.Clip(string(row.Output), room)
+	}
+	if !row.StartedAt.IsZero() {
+		task.Start = row.StartedAt.UnixMilli()
+	}
+	return task
 }
 
 func asset(name string) string {

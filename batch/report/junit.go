@@ -1,97 +1,127 @@
 package report
 
 import (
+	"bufio"
 	"encoding/xml"
 	"fmt"
 	"io"
+	"strconv"
 
 	"autoclaw/agent"
 )
 
-type junitFile struct {
-	XMLName xml.Name `xml:"testsuites"`
-	junitCounts
-	Suite junitSuite `xml:"testsuite"`
-}
-
-type junitSuite struct {
-	junitCounts
-	Cases []junitCase `xml:"testcase"`
-}
-
-type junitCounts struct {
-	Name     string `xml:"name,attr"`
-	Tests    int    `xml:"tests,attr"`
-	Failures int    `xml:"failures,attr"`
-	Errors   int    `xml:"errors,attr"`
-	Skipped  int    `xml:"skipped,attr"`
-	Time     string `xml:"time,attr"`
-}
-
+// junitCase is a test case. Fault is "failure", "error", "skipped", or "" for one that passed.
 type junitCase struct {
-	Name    string      `xml:"name,attr"`
-	Class   string      `xml:"classname,attr"`
-	Time    string      `xml:"time,attr"`
-	Failure *junitFault `xml:"failure"`
-	Error   *junitFault `xml:"error"`
-	Skipped *junitFault `xml:"skipped"`
-	Output  string      `xml:"system-out,omitempty"`
-}
+	name       string
+	durationMs int64
+	output     string
 
-type junitFault struct {
-	Type    string `xml:"type,attr,omitempty"`
-	Message string `xml:"message,attr"`
-	Detail  string `xml:",chardata"`
+	fault, kind, message, detail string
 }
 
 // WriteJUnit writes a test case for each task. The status error is an <error>,
 // any other but completed a <failure>, and a task with no row is <skipped>.
 func (r *Report) WriteJUnit(w io.Writer) error {
-	suite := junitSuite{junitCounts: junitCounts{Name: r.Title, Time: seconds(r.Summary.DurationMs)}}
-	add := func(c junitCase, durationMs int64) {
-		c.Class = r.Title
-		c.Time = seconds(durationMs)
-		suite.Cases = append(suite.Cases, c)
-		suite.Tests++
-		switch {
-		case c.Failure != nil:
-			suite.Failures++
-		case c.Error != nil:
-			suite.Errors++
-		case c.Skipped != nil:
-			suite.Skipped++
+	absent := r.absentCases()
+	tests := len(absent)
+	faults := map[string]int{}
+	for _, c := range absent {
+		faults[c.fault]++
+	}
+	for status, count := range r.counts {
+		tests += count
+		faults[faultOf(status)] += count
+	}
+	out := xmlWriter{bufio.NewWriter(w)}
+	out.raw(xml.Header)
+	for _, start := range []string{"<testsuites", "  <testsuite"} {
+		out.raw(start)
+		out.attribute("name", r.Title)
+		out.raw(fmt.Sprintf(` tests="%d" failures="%d" errors="%d" skipped="%d" time="%s">`+"\n",
+			tests, faults["failure"], faults["error"], faults["skipped"], seconds(r.Summary.DurationMs)))
+	}
+	for row := range r.Rows() {
+		c := junitCase{name: row.ID, durationMs: row.DurationMs, output: row.Message, fault: faultOf(row.Status)}
+		if c.fault != "" {
+			c.kind = string(row.Status)
+			c.message = row.Reason()
+			c.detail = row.Error
 		}
+		out.testCase(r.Title, c)
 	}
-	for _, row := range r.Rows {
-		c := junitCase{Name: row.ID, Output: row.Message}
-		fault := &junitFault{string(row.Status), row.Reason(), row.Error}
-		if row.Status == agent.Errored {
-			c.Error = fault
-		} else if row.Status != agent.Completed {
-			c.Failure = fault
-		}
-		add(c, row.DurationMs)
+	for _, c := range absent {
+		out.testCase(r.Title, c)
 	}
-	for _, id := range r.unattempted {
-		add(junitCase{Name: id, Skipped: &junitFault{Message: "not attempted"}}, 0)
-	}
-	if unnamed := r.Summary.Unattempted - len(r.unattempted); unnamed > 0 && len(r.Gaps) == 0 {
-		add(junitCase{Name: "tasks with no result",
-			Skipped: &junitFault{Message: fmt.Sprintf("%d not attempted", unnamed)}}, 0)
-	}
-	for _, gap := range r.Gaps {
-		add(junitCase{Name: gap, Error: &junitFault{Type: "missing", Message: gap}}, 0)
-	}
-	if _, err := io.WriteString(w, xml.Header); err != nil {
-		return err
-	}
-	encoder := xml.NewEncoder(w)
-	encoder.Indent("", "  ")
-	if err := encoder.Encode(junitFile{junitCounts: suite.junitCounts, Suite: suite}); err != nil {
-		return err
-	}
-	_, err := io.WriteString(w, "\n")
-	return err
+	out.raw("  </testsuite>\n</testsuites>\n")
+	return r.flush(out.Writer)
 }
 
-func seconds(ms int64) string { return fmt.Sprintf("%.3f", float64(ms)/1000) }
+func faultOf(status agent.Status) string {
+	switch status {
+	case agent.Completed:
+		return ""
+	case agent.Errored:
+		return "error"
+	}
+	return "failure"
+}
+
+// absentCases stand for the tasks and the files that have no rows.
+func (r *Report) absentCases() (cases []junitCase) {
+	for _, id := range r.unattempted {
+		cases = append(cases, junitCase{name: id, fault: "skipped", message: "not attempted"})
+	}
+	if unnamed := r.Summary.Unattempted - len(r.unattempted); unnamed > 0 && len(r.Gaps) == 0 {
+		message := fmt.Sprintf("%d not attempted", unnamed)
+		cases = append(cases, junitCase{name: "tasks with no result", fault: "skipped", message: message})
+	}
+	for _, gap := range r.Gaps {
+		cases = append(cases, junitCase{name: gap, fault: "error", kind: "missing", message: gap})
+	}
+	return cases
+}
+
+// xmlWriter leaves any error for Flush to report.
+type xmlWriter struct{ *bufio.Writer }
+
+func (w xmlWriter) raw(parts ...string) {
+	for _, part := range parts {
+		_, _ = w.WriteString(part)
+	}
+}
+
+func (w xmlWriter) text(text string) { _ = xml.EscapeText(w, []byte(text)) }
+
+func (w xmlWriter) attribute(name, value string) {
+	w.raw(" ", name, `="`)
+	w.text(value)
+	w.raw(`"`)
+}
+
+func (w xmlWriter) testCase(class string, c junitCase) {
+	w.raw("    <testcase")
+	w.attribute("name", c.name)
+	w.attribute("classname", class)
+	w.raw(` time="`, seconds(c.durationMs), `">`)
+	if c.fault != "" {
+		w.raw("\n      <", c.fault)
+		if c.kind != "" {
+			w.attribute("type", c.kind)
+		}
+		w.attribute("message", c.message)
+		w.raw(">")
+		w.text(c.detail)
+		w.raw("</", c.fault, ">")
+	}
+	if c.output != "" {
+		w.raw("\n      <system-out>")
+		w.text(c.output)
+		w.raw("</system-out>")
+	}
+	if c.fault != "" || c.output != "" {
+		w.raw("\n    ")
+	}
+	w.raw("</testcase>\n")
+}
+
+func seconds(ms int64) string { return strconv.FormatFloat(float64(ms)/1000, 'f', 3, 64) }

@@ -154,6 +154,7 @@ function detail(task) {
   part("Meta", task.meta);
   if (task.status === "unattempted") part("Steps", "This task was not started.");
   else if (!task.task) part("Steps", "The journal that has them was not beside the results file.");
+  else if (!task.entries && task.steps) part("Steps", `This page has no room for them. To see them: autoclaw show RESULTS ${task.id}`);
   return element("tr", { className: "detail" }, cell);
 }
 

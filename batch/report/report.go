@@ -11,19 +11,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
+	"autoclaw/agent"
 	"autoclaw/batch"
 )
 
 // maxMissing bounds the gaps that are listed for one file or batch.
 const maxMissing = 100
 
-// Report is the merged rows of some results files.
+// Report is the merged rows of some results files. It reads them from the files as they are needed, until Close.
 type Report struct {
 	// Title names the files.
 	Title   string
-	Rows    []batch.Row
 	Summary batch.Summary
 	// Gaps says what is known to be absent: a shard's file, or a row that is torn.
 	Gaps []string
@@ -32,14 +31,20 @@ type Report struct {
 	// Manifests are the manifests or tables that the rows came from, as far as the journals say.
 	Manifests []string
 
+	paths   []string
+	listing batch.Listing
+	tasks   []task
+	err     error
+	// counts has the rows by status.
+	counts map[agent.Status]int
 	// unattempted has the ids of the tasks with no row, if the manifest was at hand.
 	unattempted []string
-	paths       []string
-	// everyTask has a row for each task of that manifest, selected or not. One that never ran has no status.
-	everyTask []batch.Row
 	// isTable says that the tasks are the rows of a table. Only the manifest or a journal makes that known.
 	isTable, kindIsKnown bool
 }
+
+// Close closes the results files.
+func (r *Report) Close() { r.listing.Close() }
 
 // OK reports whether every task is there, and completed.
 func (r *Report) OK() bool { return r.Summary.OK() && len(r.Gaps) == 0 }
@@ -48,8 +53,16 @@ func (r *Report) OK() bool { return r.Summary.OK() && len(r.Gaps) == 0 }
 // task's rows the last counts.
 func Load(paths ...string) (*Report, error) {
 	r := &Report{paths: paths}
+	if err := r.merge(); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Report) merge() error {
 	var batches []*family
-	for _, path := range paths {
+	for _, path := range r.paths {
 		name, index, sharded := batch.ShardOfPath(filepath.Base(path))
 		at := slices.IndexFunc(batches, func(f *family) bool { return f.name == name })
 		if at < 0 {
@@ -60,56 +73,79 @@ func Load(paths ...string) (*Report, error) {
 			batches[at].saw(batch.Shard{Index: index})
 		}
 		if err := r.read(path, batches[at]); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	batches = joinRenamedShards(batches)
 	var names []string
-	unattempted := 0
-	for _, f := range batches {
+	var unattempted, dependants int
+	for i, f := range joinRenamedShards(batches) {
 		names = append(names, f.name)
 		f.rows = latest(f.rows)
-		slices.SortStableFunc(f.rows, func(a, b batch.Row) int { return a.Shard.Position - b.Shard.Position })
-		r.Rows = append(r.Rows, f.rows...)
+		slices.SortStableFunc(f.rows, func(a, b task) int { return cmp.Compare(a.position, b.position) })
+		if i == 0 {
+			r.tasks = f.rows
+		} else {
+			r.tasks = append(r.tasks, f.rows...)
+		}
 		r.Gaps = append(r.Gaps, f.gaps()...)
 		unattempted += max(f.total()-len(f.rows), 0)
+		dependants += f.dependants
 	}
 	r.Title = strings.Join(names, ", ")
-	r.Rows = latest(r.Rows)
-	var tally batch.Tally
-	for i := range r.Rows {
-		tally.Add(&r.Rows[i])
+	if len(names) > 1 {
+		r.tasks = latest(r.tasks)
 	}
-	r.Summary = tally.Summary(len(r.Rows) + unattempted)
-	r.Summary.DurationMs = busyTime(r.Rows).Milliseconds()
-	return r, nil
+	var tally batch.Tally
+	var busy busyTime
+	for row := range r.Rows() {
+		tally.Add(row)
+		busy.add(row)
+	}
+	r.Summary = tally.Summary(len(r.tasks) + unattempted)
+	r.Summary.Dependants = min(dependants, unattempted)
+	r.Summary.DurationMs = busy.total().Milliseconds()
+	r.counts = r.Summary.Counts
+	return r.err
 }
 
 // OfRun returns the report of the run that gave summary. A shard's covers its own tasks.
 func OfRun(m *batch.Manifest, summary batch.Summary) (*Report, error) {
-	r := &Report{Title: filepath.Base(summary.Results), Summary: summary, paths: []string{summary.Results}}
-	r.isTable = m.IsTable()
-	r.kindIsKnown = true
-	err := batch.EachTask(m, summary.Results, func(item batch.Item, row *batch.Row, selected bool) {
-		switch {
-		case row == nil:
-			row = &batch.Row{ID: item.Task.ID, Repeat: item.Repeat, Meta: item.Meta}
-			if selected {
-				r.unattempted = append(r.unattempted, row.ID)
-			}
-		case selected:
-			r.Rows = append(r.Rows, *row)
-		}
-		r.everyTask = append(r.everyTask, *row)
+	r := &Report{
+		Title: filepath.Base(summary.Results), Summary: summary, paths: []string{summary.Results},
+		tasks: make([]task, 0, m.Len()), counts: map[agent.Status]int{}, isTable: m.IsTable(), kindIsKnown: true,
+	}
+	err := r.listing.Tasks(m, summary.Results, func(listed batch.ListedTask) {
+		r.tasks = append(r.tasks, task{id: listed.ID, read: listed.Row, leftOut: !listed.Selected})
 	})
-	r.Summary.DurationMs = busyTime(r.Rows).Milliseconds()
-	return r, err
+	var busy busyTime
+	for i := range r.tasks {
+		t := &r.tasks[i]
+		if t.leftOut {
+			continue
+		}
+		row := r.row(i)
+		t.describe(row)
+		if t.hasRow() {
+			busy.add(row)
+			r.counts[row.Status]++
+		} else {
+			r.unattempted = append(r.unattempted, t.id)
+		}
+	}
+	r.Summary.DurationMs = busy.total().Milliseconds()
+	if err = cmp.Or(err, r.err); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
 }
 
 // family is the files of one batch.
 type family struct {
 	name string
-	rows []batch.Row
+	rows []task
+	// dependants counts the tasks that never started because one that they need failed.
+	dependants int
 	// tasks is the size of the manifest, or 0 if no file says.
 	tasks int
 	// added has, for each file's shard, the tasks that its forEach lines made, less those lines.
@@ -128,14 +164,20 @@ func (f *family) saw(shard batch.Shard) {
 	}
 }
 
+func (f *family) add(row *batch.Row, again batch.LazyRow) {
+	t := task{read: again}
+	t.describe(row)
+	f.rows = append(f.rows, t)
+}
+
 func (r *Report) read(path string, f *family) error {
 	first := len(f.rows)
-	damaged, err := batch.ReadRows(path, func(_ int, row batch.Row) {
+	damaged, err := r.listing.Rows(path, func(row *batch.Row, again batch.LazyRow) {
 		if row.Shard.Count > 0 {
 			f.saw(row.Shard.Shard)
 			f.tasks = max(f.tasks, row.Shard.Tasks)
 		}
-		f.rows = append(f.rows, row)
+		f.add(row, again)
 	})
 	if err != nil {
 		return err
@@ -144,12 +186,19 @@ func (r *Report) read(path string, f *family) error {
 		r.Gaps = append(r.Gaps, fmt.Sprintf("%s:%d: skipped a line that is not a whole row", path, line))
 	}
 	// The journal is private to whoever ran the batch, and the rows stand without it.
-	extent, _ := batch.ReadJournal(path, nil)
+	extent, cutOff, _ := batch.Survey(path, func(yield func(batch.Gist) bool) {
+		for _, t := range f.rows[first:] {
+			if !yield(batch.Gist{ID: t.id, Fingerprint: t.fingerprint, Status: t.status.Value()}) {
+				return
+			}
+		}
+	})
 	if batch.Running(path) {
 		r.Running = true
 	} else {
-		cutOff, _ := batch.Unfinished(path, f.rows[first:])
-		f.rows = append(f.rows, cutOff...)
+		for _, row := range cutOff {
+			f.add(&row, func() (batch.Row, error) { return row, nil })
+		}
 	}
 	if manifest := extent.Manifest; filepath.IsAbs(manifest) {
 		r.Manifests = append(r.Manifests, manifest)
@@ -160,6 +209,7 @@ func (r *Report) read(path string, f *family) error {
 	r.kindIsKnown = r.kindIsKnown || extent.Selected > 0
 	f.added[*cmp.Or(extent.Shard, &batch.Shard{})] = extent.Added
 	f.tasks = max(f.tasks, extent.Tasks)
+	f.dependants += extent.Dependants
 	if extent.Shard != nil {
 		f.saw(*extent.Shard)
 	}
@@ -183,6 +233,7 @@ func joinRenamedShards(all []*family) (joined []*family) {
 		}
 		maps.Copy(joined[at].added, f.added)
 		joined[at].rows = append(joined[at].rows, f.rows...)
+		joined[at].dependants += f.dependants
 		for index := range f.shards {
 			joined[at].shards[index] = true
 		}
@@ -233,50 +284,12 @@ func (f *family) gaps() (gaps []string) {
 	return gaps
 }
 
-// latest keeps each task's last row, in the place of its first. Rows with one id
-// but different fingerprints are different tasks: two manifests both have a task-1.
-func latest(rows []batch.Row) []batch.Row {
-	kept := make([]batch.Row, 0, len(rows))
-	byID := make(map[string][]int, len(rows))
-	for _, row := range rows {
-		same := slices.IndexFunc(byID[row.ID], func(i int) bool {
-			return kept[i].Fingerprint == row.Fingerprint || kept[i].Fingerprint == "" || row.Fingerprint == ""
-		})
-		if same >= 0 {
-			kept[byID[row.ID][same]] = row
-		} else {
-			byID[row.ID] = append(byID[row.ID], len(kept))
-			kept = append(kept, row)
-		}
-	}
-	return kept
-}
-
-// busyTime is the time during which any task ran. Rows with no start count one after another.
-func busyTime(rows []batch.Row) (total time.Duration) {
-	var spans [][2]int64
-	for i := range rows {
-		if row := &rows[i]; row.StartedAt.IsZero() {
-			total += time.Duration(row.DurationMs) * time.Millisecond
-		} else {
-			spans = append(spans, [2]int64{row.StartedAt.UnixMilli(), row.StartedAt.UnixMilli() + row.DurationMs})
-		}
-	}
-	slices.SortFunc(spans, func(a, b [2]int64) int { return cmp.Compare(a[0], b[0]) })
-	var reached int64
-	for _, s := range spans {
-		total += time.Duration(max(s[1]-max(s[0], reached), 0)) * time.Millisecond
-		reached = max(reached, s[1])
-	}
-	return total
-}
-
 // WriteResults writes the rows as a results file. Once no shard is missing, that
 // is the file which an unsharded run leaves.
 func (r *Report) WriteResults(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	whole := len(r.Gaps) == 0 && r.Summary.Unattempted == 0
-	for _, row := range r.Rows {
+	for row := range r.Rows() {
 		if whole {
 			row.Shard = batch.Placement{}
 		}
@@ -288,5 +301,5 @@ func (r *Report) WriteResults(w io.Writer) error {
 			return err
 		}
 	}
-	return out.Flush()
+	return r.flush(out)
 }

@@ -36,6 +36,7 @@ func loadFiles(t testing.TB, files ...string) *Report {
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(r.Close)
 	return r
 }
 
@@ -66,7 +67,7 @@ func TestMerging(t *testing.T) {
 			`{"id":"a","status":"completed"}` + "\n" + `{"id":"b","sta`}, "a ok=false"},
 	} {
 		r, got := loadFiles(t, c.files...), ""
-		for _, row := range r.Rows {
+		for row := range r.Rows() {
 			got += row.ID + " "
 		}
 		if got += fmt.Sprint("ok=", r.OK()); got != c.want {
@@ -79,14 +80,24 @@ func TestJUnitKeepsAnyTextAsText(t *testing.T) {
 	var out bytes.Buffer
 	r := loadFiles(t, "r", `{"id":"<a&\"","status":"timeout","error":"]]>\u0000\u001b","durationMs":1500}`+"\n"+
 		`{"id":"b","status":"error"}`)
-	var file junitFile
+	var file struct {
+		Failures int `xml:"failures,attr"`
+		Errors   int `xml:"errors,attr"`
+		Cases    []struct {
+			Name    string `xml:"name,attr"`
+			Time    string `xml:"time,attr"`
+			Failure struct {
+				Type string `xml:"type,attr"`
+			} `xml:"failure"`
+		} `xml:"testsuite>testcase"`
+	}
 	if err := r.WriteJUnit(&out); err != nil {
 		t.Fatal(err)
 	}
 	if err := xml.Unmarshal(out.Bytes(), &file); err != nil {
 		t.Fatal(err)
 	}
-	if first := file.Suite.Cases[0]; first.Name != `<a&"` || first.Time != "1.500" ||
+	if first := file.Cases[0]; first.Name != `<a&"` || first.Time != "1.500" ||
 		first.Failure.Type != "timeout" || file.Failures != 1 || file.Errors != 1 {
 		t.Errorf("got %s", &out)
 	}
@@ -179,5 +190,45 @@ func BenchmarkReportOf100000Rows(b *testing.B) {
 				b.Fatal(err)
 			}
 		}
+	}
+}
+
+func TestAHugePageHasTheStepsOfFailuresFirst(t *testing.T) {
+	var rows, journal strings.Builder
+	const tasks = 4
+	for i := range tasks {
+		status := agent.Completed
+		if i == tasks-1 {
+			status = agent.Failed
+		}
+		fmt.Fprintf(&rows, `{"id":%d,"status":%q,"steps":%d,"fingerprint":"%032d"}`+"\n", i, status, mostSteps*2/5, i)
+		const record = `{"task":"%032d","record":{"kind":%q,"message":{"role":"user","text":"%s %[1]d"}}}` + "\n"
+		fmt.Fprintf(&journal, record, i, "begin", "Job")
+		fmt.Fprintf(&journal, record, i, "reply", "Thought")
+	}
+	r := loadFiles(t, "r", rows.String())
+	if err := os.WriteFile(r.paths[0]+".journal", []byte(journal.String()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var page strings.Builder
+	if err := r.WriteHTML(&page); err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]bool{"Thought 0": true, "Thought 1": false, "Job 1": true, "Thought 3": true} {
+		if strings.Contains(page.String(), text) != want {
+			t.Errorf("the page has %q: %v", text, !want)
+		}
+	}
+}
+
+func TestOutputsWithOtherKeysInEachRowShareAColumn(t *testing.T) {
+	var rows, out strings.Builder
+	for i := range 2 * mostScatteredFields {
+		fmt.Fprintf(&rows, `{"id":%d,"status":"completed","output":{"word%[1]d":1}}`+"\n", i)
+	}
+	err := loadFiles(t, "r", rows.String()).WriteTable(&out, "a.csv")
+	const want = "\ufeffid,status,answer,error\r\n" + `0,completed,"{""word0"":1}",`
+	if err != nil || !strings.HasPrefix(out.String(), want) {
+		t.Errorf("got %.100q, %v", &out, err)
 	}
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"autoclaw/agent"
 	"autoclaw/batch"
@@ -12,6 +13,8 @@ import (
 const (
 	// textBudget is shared out among the tasks, so that a large batch's page stays quick.
 	textBudget = 24 << 20
+	// mostSteps bounds the steps on a page. A task counts as one more.
+	mostSteps = 60_000
 	// shortestText and longestText bound the excerpt of one step.
 	shortestText, longestText = 160, 4000
 )
@@ -34,36 +37,80 @@ type entry struct {
 	Failed bool   `json:"failed,omitempty"`
 }
 
-// transcripts reads the journals, and keeps about room bytes for each task.
-func (r *Report) transcripts(room int) (map[string]*transcript, error) {
-	limits := map[string]int{}
-	for _, row := range r.Rows {
-		limits[row.Fingerprint] = min(max(room/(2*row.Steps+1), shortestText), longestText)
+// excerpts has what the page shows from the journals, by fingerprint.
+type excerpts struct {
+	// steps is for the tasks whose steps fit in the page, and texts for the others.
+	steps map[string]*folding
+	texts map[string]string
+}
+
+// folding is a transcript that is being read, with the length of its excerpts.
+type folding struct {
+	limit int
+	whole *agent.Transcript
+	shown transcript
+}
+
+func (x excerpts) of(fingerprint string) transcript {
+	if f := x.steps[fingerprint]; f != nil {
+		f.close()
+		return f.shown
 	}
-	folded := map[string]*agent.Transcript{}
+	return transcript{Task: x.texts[fingerprint]}
+}
+
+// readSteps reads the journals, and keeps about room bytes of each task.
+func (r *Report) readSteps(room int) (excerpts, error) {
+	x := excerpts{steps: map[string]*folding{}, texts: map[string]string{}}
+	detailed, _ := r.choose(mostSteps, func(t *task) int { return int(t.steps) + 1 })
+	for _, i := range detailed {
+		t := &r.tasks[i]
+		limit := min(max(room/(2*int(t.steps)+1), shortestText), longestText)
+		x.steps[t.fingerprint] = &folding{limit: limit}
+	}
 	var problems []error
 	for _, path := range r.paths {
-		_, err := batch.ReadJournal(path, func(task string, record agent.Record) {
-			limit, wanted := limits[task]
-			if !wanted || record.Child != "" {
-				return
+		problems = append(problems, batch.ReadJournal(path, func(line batch.JournalEntry) error {
+			if f := x.steps[string(line.Fingerprint)]; f != nil {
+				return f.add(line, room)
 			}
-			if folded[task] == nil || record.Begins() {
-				folded[task] = &agent.Transcript{Shorten: func(s string) string { return text.Clip(s, limit) }}
+			if task, begins := line.TaskText(); begins {
+				x.texts[string(line.Fingerprint)] = strings.Clone(text.Clip(task, shortestText))
 			}
-			folded[task].Add(record)
-		})
-		problems = append(problems, err)
+			return nil
+		}))
 	}
-	all := make(map[string]*transcript, len(folded))
-	for task, whole := range folded {
-		all[task] = &transcript{}
-		for _, e := range whole.Entries {
-			all[task].add(e)
-		}
-		all[task].Diff = text.Clip(all[task].Diff, max(room, shortestText))
+	return x, errors.Join(problems...)
+}
+
+func (f *folding) add(line batch.JournalEntry, room int) error {
+	record, err := line.Record()
+	if record == nil || record.Child != "" {
+		return err
 	}
-	return all, errors.Join(problems...)
+	if record.Begins() {
+		f.shown = transcript{}
+		f.whole = nil
+	}
+	if f.whole == nil {
+		f.whole = &agent.Transcript{Shorten: func(s string) string { return text.Clip(s, f.limit) }}
+	}
+	record.Diff = text.Clip(record.Diff, room)
+	f.whole.Add(*record)
+	if result := record.Ending(); result != nil && result.Completed() {
+		f.close() // Nothing follows, and what is shown takes far less memory.
+	}
+	return nil
+}
+
+func (f *folding) close() {
+	if f.whole == nil {
+		return
+	}
+	for _, e := range f.whole.Entries {
+		f.shown.add(e)
+	}
+	f.whole = nil
 }
 
 func (t *transcript) add(e agent.Entry) {

@@ -3,8 +3,8 @@ package report
 import (
 	"cmp"
 	"io"
-	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -12,76 +12,128 @@ import (
 	"autoclaw/internal/base/table"
 )
 
+// mostScatteredFields bounds the columns for outputs that have different keys in each row.
+const mostScatteredFields = 1000
+
 // WriteTable writes a CSV file or a workbook, as name says, with a line for each task: its
 // row's columns, its status, its output's fields or else its answer, and its error.
 func (r *Report) WriteTable(w io.Writer, name string) error {
-	rows := r.everyTask
-	if rows == nil {
-		rows = r.Rows
+	l := r.tableLayout()
+	out := table.Output{Columns: l.columns()}
+	out.Rows = func(yield func([]table.Cell) bool) {
+		cells := make([]table.Cell, 0, len(out.Columns))
+		for row := range r.everyTask() {
+			if !yield(l.appendCells(cells, row)) {
+				return
+			}
+		}
 	}
-	inputs := make([]string, len(rows))
-	outputs := make([]string, len(rows))
-	for i := range rows {
-		inputs[i] = string(rows[i].Meta)
-		outputs[i] = outputFields(&rows[i])
+	err := out.Write(w, name)
+	return cmp.Or(r.err, err)
+}
+
+// tableLayout says which columns a table has.
+type tableLayout struct {
+	hasID, hasRepeat bool
+	inputs, outputs  fields
+	// wholeOutput puts each output in the one column "answer".
+	wholeOutput bool
+}
+
+func (r *Report) tableLayout() *tableLayout {
+	l := &tableLayout{}
+	lacksMeta := false
+	for row := range r.everyTask() {
+		l.inputs.add(string(row.Meta))
+		l.outputs.add(l.outputFields(row))
+		l.hasRepeat = l.hasRepeat || row.Repeat > 0
+		lacksMeta = lacksMeta || len(row.Meta) == 0
 	}
-	t := tableBuilder{table.Output{Rows: make([][]table.Cell, len(rows))}}
 	// A table's own columns say which row this is.
-	if !r.isTable && (r.kindIsKnown || slices.Contains(inputs, "")) {
-		t.addColumn("id", func(i int) table.Cell { return table.TextCell(rows[i].ID) })
+	l.hasID = !r.isTable && (r.kindIsKnown || lacksMeta)
+	// Keys that differ from row to row are data, as in a count of words, and would make a table of empty cells.
+	l.wholeOutput = len(l.outputs.names) > max(mostScatteredFields, 2*l.outputs.widest)
+	if l.wholeOutput || len(l.outputs.names) == 0 {
+		l.outputs = fields{}
+		l.outputs.add(`{"answer":null}`)
 	}
-	t.addFields(inputs, true)
-	if slices.ContainsFunc(rows, func(row batch.Row) bool { return row.Repeat > 0 }) {
-		t.addColumn("repeat", func(i int) table.Cell { return table.NumberCell(strconv.Itoa(max(rows[i].Repeat, 1))) })
+	return l
+}
+
+func (l *tableLayout) columns() (columns []table.Column) {
+	if l.hasID {
+		columns = append(columns, table.Column{Name: "id"})
 	}
-	t.addColumn("status", func(i int) table.Cell {
-		return table.TextCell(cmp.Or(string(rows[i].Status), "unattempted"))
-	})
-	if t.addFields(outputs, false) == 0 {
-		t.addColumn("answer", func(int) table.Cell { return table.Cell{} })
+	for _, name := range l.inputs.names {
+		columns = append(columns, table.Column{Name: name, Untyped: true})
 	}
-	t.addColumn("error", func(i int) table.Cell { return table.TextCell(rows[i].Error) })
-	return t.Write(w, name)
+	if l.hasRepeat {
+		columns = append(columns, table.Column{Name: "repeat"})
+	}
+	columns = append(columns, table.Column{Name: "status"})
+	for _, name := range l.outputs.names {
+		columns = append(columns, table.Column{Name: name})
+	}
+	return append(columns, table.Column{Name: "error"})
+}
+
+func (l *tableLayout) appendCells(cells []table.Cell, row *batch.Row) []table.Cell {
+	if l.hasID {
+		cells = append(cells, table.TextCell(row.ID))
+	}
+	cells = l.inputs.appendCells(cells, string(row.Meta))
+	if l.hasRepeat {
+		cells = append(cells, table.NumberCell(strconv.Itoa(max(row.Repeat, 1))))
+	}
+	cells = append(cells, table.TextCell(cmp.Or(string(row.Status), "unattempted")))
+	cells = l.outputs.appendCells(cells, l.outputFields(row))
+	return append(cells, table.TextCell(row.Error))
 }
 
 // outputFields returns a completed task's output as a JSON object. Anything else is its one field, "answer".
-func outputFields(row *batch.Row) string {
+func (l *tableLayout) outputFields(row *batch.Row) string {
 	switch {
 	case !row.Completed():
 		return ""
-	case gjson.ParseBytes(row.Output).IsObject():
+	case len(row.Output) == 0:
+		return string(gjson.AppendJSONString([]byte(`{"answer":`), row.Message)) + "}"
+	case row.Output[0] == '{' && !l.wholeOutput:
 		return string(row.Output)
-	case len(row.Output) > 0:
-		return `{"answer":` + string(row.Output) + "}"
 	}
-	return string(gjson.AppendJSONString([]byte(`{"answer":`), row.Message)) + "}"
+	return `{"answer":` + string(row.Output) + "}"
 }
 
-type tableBuilder struct{ table.Output }
-
-func (t *tableBuilder) addColumn(name string, cell func(row int) table.Cell) {
-	t.Columns = append(t.Columns, table.Column{Name: name})
-	for i := range t.Rows {
-		t.Rows[i] = append(t.Rows[i], cell(i))
-	}
+// fields are the keys of some objects, in the order in which they first appear.
+type fields struct {
+	names  []string
+	places map[string]int
+	// widest is the most keys in one object.
+	widest int
 }
 
-// addFields adds a column for each key of the rows' objects, in the order in which they first appear.
-func (t *tableBuilder) addFields(objects []string, untyped bool) (added int) {
-	columns := map[string]int{}
-	for i, object := range objects {
-		for key, value := range gjson.Parse(object).ForEach {
-			column, ok := columns[key.Str]
-			if !ok {
-				column = len(t.Columns)
-				columns[key.Str] = column
-				t.addColumn(key.Str, func(int) table.Cell { return table.Cell{} })
-				t.Columns[column].Untyped = untyped
-			}
-			t.Rows[i][column] = cellOf(value)
+func (f *fields) add(object string) {
+	if f.places == nil {
+		f.places = map[string]int{}
+	}
+	width := 0
+	for key := range gjson.Parse(object).ForEach {
+		width++
+		if _, known := f.places[key.Str]; !known {
+			name := strings.Clone(key.Str) // Otherwise it would keep the whole object in memory.
+			f.places[name] = len(f.names)
+			f.names = append(f.names, name)
 		}
 	}
-	return len(columns)
+	f.widest = max(f.widest, width)
+}
+
+func (f *fields) appendCells(cells []table.Cell, object string) []table.Cell {
+	first := len(cells)
+	cells = append(cells, make([]table.Cell, len(f.names))...)
+	for key, value := range gjson.Parse(object).ForEach {
+		cells[first+f.places[key.Str]] = cellOf(value)
+	}
+	return cells
 }
 
 func cellOf(value gjson.Result) table.Cell {

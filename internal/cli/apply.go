@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"autoclaw/batch"
 	"autoclaw/batch/report"
 	"autoclaw/internal/app"
 	"autoclaw/internal/app/changes"
@@ -54,6 +55,14 @@ func (f *applyFlags) run(c *command.Context) error {
 	if err != nil {
 		return err
 	}
+	defer results.Close()
+	var rows []batch.Row
+	for row := range results.Rows() {
+		rows = append(rows, *row)
+	}
+	if err := results.Err(); err != nil {
+		return err
+	}
 	for _, gap := range results.Gaps {
 		con.warn(gap)
 	}
@@ -62,7 +71,7 @@ func (f *applyFlags) run(c *command.Context) error {
 		Runs:    app.RunOptions(cfg),
 		Home:    cfg.Home,
 		Results: paths,
-		Rows:    results.Rows,
+		Rows:    rows,
 		Only:    f.only,
 		Branch:  f.branch,
 		Report: func(outcome changes.Outcome) {

@@ -171,5 +171,6 @@ func (b *batchRun) writeReports(m *batch.Manifest, summary batch.Summary) error 
 	if err != nil {
 		return err
 	}
+	defer r.Close()
 	return b.reports.write(r)
 }

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +12,6 @@ import (
 	"slices"
 	"time"
 
-	"autoclaw/agent"
 	"autoclaw/batch"
 	"autoclaw/batch/report"
 	"autoclaw/internal/app"
@@ -100,6 +101,7 @@ func (f *reportFlags) run(c *command.Context) error {
 	if err != nil {
 		return err
 	}
+	defer r.Close()
 	if err := f.checkSources(paths, r); err != nil {
 		return err
 	}
@@ -125,12 +127,17 @@ func (f *reportFlags) run(c *command.Context) error {
 		return err
 	}
 	if !con.json && !live.Running {
-		printInterrupted(con.stdout, r.Rows)
+		printInterrupted(con.stdout, r)
 	}
-	if err := writeFile(f.output, r.WriteResults); err != nil {
-		return err
-	}
-	return exitAs(r.OK(), f.files.write(r))
+	return exitAs(r.OK(), errors.Join(f.files.write(r), f.writeResults(r)))
+}
+
+// writeResults comes last. It may replace one of the report's own files, and Windows does not replace an open one.
+func (f *reportFlags) writeResults(r *report.Report) error {
+	return writeFile(f.output, func(w io.Writer) error {
+		defer r.Close()
+		return r.WriteResults(w)
+	})
 }
 
 // checkSources refuses an output that would overwrite the manifest of these results, or a file beside them.
@@ -164,13 +171,11 @@ func printStatus(con *console, live batch.Live, gaps []string) error {
 
 // printInterrupted names each task that was cut off, with its command, whose outcome somebody may
 // have to check. The commonest errors say that of one such task, but merge several into a line.
-func printInterrupted(out *stream, rows []batch.Row) {
+func printInterrupted(out *stream, r *report.Report) {
 	const most = 50
 	var lines []string
-	for i := range rows {
-		if row := &rows[i]; row.Status == agent.Interrupted {
-			lines = append(lines, "  "+text.Line(row.ID, 80)+": "+text.Line(row.Error, 200))
-		}
+	for row := range r.Interrupted() {
+		lines = append(lines, "  "+text.Line(row.ID, 80)+": "+text.Line(row.Error, 200))
 	}
 	if len(lines) < 2 {
 		return
@@ -217,13 +222,34 @@ func writeFile(path string, write func(io.Writer) error) error {
 	if path == "" {
 		return nil
 	}
-	var content bytes.Buffer
-	if err := errors.Join(write(&content), os.MkdirAll(filepath.Dir(path), 0o777)); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	// A new file has nothing to lose, and a link or a device must not be replaced.
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return os.WriteFile(path, content.Bytes(), 0o666)
+	info, err := os.Lstat(path)
+	if err != nil {
+		return writeNewFile(path, write)
 	}
-	return durable.WriteFile(path, content.Bytes(), 0o666)
+	if info.Mode().IsRegular() {
+		return durable.Replace(path, 0o666, write)
+	}
+	// A link or a device must not be replaced. It is opened last, since it may lead to what write reads.
+	var content bytes.Buffer
+	if err := write(&content); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content.Bytes(), 0o666)
+}
+
+// writeNewFile does not wait for the disk, since a new file has nothing to lose.
+func writeNewFile(path string, write func(io.Writer) error) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(file, 64<<10)
+	err = cmp.Or(write(out), out.Flush(), file.Close())
+	if err != nil {
+		_ = os.Remove(path) // A part of it could pass for the whole.
+	}
+	return err
 }

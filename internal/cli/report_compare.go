@@ -13,6 +13,7 @@ import (
 
 // runCompare is `report RESULTS --compare EARLIER`.
 func (f *reportFlags) runCompare(con *console, r *report.Report) error {
+	paceCollector(0)
 	paths := resultsFiles([]string{f.compare})
 	if err := app.CheckOutputs(paths, append(f.files.paths(), f.output)); err != nil {
 		return err
@@ -21,13 +22,17 @@ func (f *reportFlags) runCompare(con *console, r *report.Report) error {
 	if err != nil {
 		return err
 	}
+	defer earlier.Close()
 	if err := f.checkSources(paths, earlier); err != nil {
 		return err
 	}
 	for _, gap := range earlier.Gaps {
 		con.warn(gap)
 	}
-	c := r.Compare(earlier)
+	c, err := r.Compare(earlier)
+	if err != nil {
+		return err
+	}
 	if c.Paired == 0 {
 		return hint.Wrap(fmt.Errorf("%s and %s have no task in common", earlier.Title, r.Title),
 			"tasks are paired by id, so give both runs the same manifest or --id")
@@ -41,7 +46,7 @@ func (f *reportFlags) runCompare(con *console, r *report.Report) error {
 	}
 	others := f.files
 	others.html = ""
-	return errors.Join(err, writeFile(f.files.html, c.WriteHTML), writeFile(f.output, r.WriteResults), others.write(r))
+	return errors.Join(err, writeFile(f.files.html, c.WriteHTML), others.write(r), f.writeResults(r))
 }
 
 func comparisonText(out *stream, c *report.Comparison) string {

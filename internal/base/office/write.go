@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,17 +69,49 @@ const (
 	firstFormatStyle
 )
 
-// WriteBook writes a workbook of one sheet, with a bold header that stays in view.
-func WriteBook(w io.Writer, header []string, rows [][]Cell) error {
-	if len(rows) >= maxRows || len(header) > maxColumns {
-		return hint.Wrap(fmt.Errorf("%d rows of %d columns do not fit in a sheet", len(rows), len(header)),
+// BookWriter writes a workbook of one sheet, with a bold header that stays in view.
+// A sheet begins with its size, so each row is measured before any is written.
+type BookWriter struct {
+	header []string
+	// widths has the length of each column's longest value, so that no number shows as ####.
+	widths []int
+	rows   int
+	// formats has the codes that the sheet uses.
+	formats []string
+}
+
+// NewBookWriter returns a writer for a sheet with these columns.
+func NewBookWriter(header []string) *BookWriter {
+	s := &BookWriter{header: header}
+	for _, name := range header {
+		s.widths = append(s.widths, utf8.RuneCountInString(name))
+	}
+	return s
+}
+
+// widestColumn is in characters.
+const widestColumn = 60
+
+// Measure makes room for a row.
+func (s *BookWriter) Measure(row []Cell) {
+	s.rows++
+	for column, cell := range row {
+		if s.widths[column] < widestColumn {
+			s.widths[column] = max(s.widths[column], utf8.RuneCountInString(cell.Text))
+		}
+	}
+}
+
+// Write writes the workbook, with the rows that were measured.
+func (s *BookWriter) Write(w io.Writer, rows iter.Seq[[]Cell]) error {
+	if s.rows >= maxRows || len(s.header) > maxColumns {
+		return hint.Wrap(fmt.Errorf("%d rows of %d columns do not fit in a sheet", s.rows, len(s.header)),
 			"write a .csv file")
 	}
 	files := zip.NewWriter(w)
 	files.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
 		return flate.NewWriter(w, flate.DefaultCompression)
 	})
-	sheet := &sheetWriter{header: header, rows: rows}
 	fixed := func(content string) func(*bufio.Writer) {
 		return func(out *bufio.Writer) { put(out, content) }
 	}
@@ -90,8 +123,8 @@ func WriteBook(w io.Writer, header []string, rows [][]Cell) error {
 		{"_rels/.rels", fixed(rootRelationshipsPart)},
 		{"xl/workbook.xml", fixed(workbookPart)},
 		{"xl/_rels/workbook.xml.rels", fixed(workbookRelationshipsPart)},
-		{"xl/worksheets/sheet1.xml", sheet.writeSheet},
-		{"xl/styles.xml", sheet.writeStyles},
+		{"xl/worksheets/sheet1.xml", func(out *bufio.Writer) { s.writeSheet(out, rows) }},
+		{"xl/styles.xml", s.writeStyles},
 	} {
 		file, err := files.CreateHeader(&zip.FileHeader{Name: part.name, Method: zip.Deflate, Modified: time.Now()})
 		if err != nil {
@@ -114,26 +147,22 @@ func put(out *bufio.Writer, parts ...string) {
 	}
 }
 
-type sheetWriter struct {
-	header []string
-	rows   [][]Cell
-	// formats has the codes that the sheet uses.
-	formats []string
-}
-
-func (s *sheetWriter) writeSheet(out *bufio.Writer) {
-	last := ColumnName(len(s.header)-1) + strconv.Itoa(len(s.rows)+1)
+func (s *BookWriter) writeSheet(out *bufio.Writer, rows iter.Seq[[]Cell]) {
+	last := ColumnName(len(s.header)-1) + strconv.Itoa(s.rows+1)
 	put(out, `<worksheet xmlns="`+spreadsheetML+`"><dimension ref="A1:`, last, `"/>`, frozenHeader, "<cols>")
-	for column := range s.header {
-		put(out, fmt.Sprintf(`<col min="%d" max="%[1]d" width="%d" customWidth="1"/>`, column+1, s.width(column)))
+	for column, width := range s.widths {
+		width = min(width, widestColumn) + 3
+		put(out, fmt.Sprintf(`<col min="%d" max="%[1]d" width="%d" customWidth="1"/>`, column+1, width))
 	}
 	put(out, `</cols><sheetData><row r="1">`)
 	for column, name := range s.header {
 		writeText(out, ColumnName(column)+"1", name, headerStyle)
 	}
 	put(out, "</row>")
-	for i, row := range s.rows {
-		number := strconv.Itoa(i + 2)
+	line := 1
+	for row := range rows {
+		line++
+		number := strconv.Itoa(line)
 		put(out, `<row r="`, number, `">`)
 		for column, cell := range row {
 			s.writeCell(out, ColumnName(column)+number, cell)
@@ -143,19 +172,7 @@ func (s *sheetWriter) writeSheet(out *bufio.Writer) {
 	put(out, "</sheetData></worksheet>")
 }
 
-// width fits a column's longest value, so that no number shows as ####.
-func (s *sheetWriter) width(column int) int {
-	const widest = 60
-	width := utf8.RuneCountInString(s.header[column])
-	for _, row := range s.rows {
-		if column < len(row) && width < widest {
-			width = max(width, utf8.RuneCountInString(row[column].Text))
-		}
-	}
-	return min(width, widest) + 3
-}
-
-func (s *sheetWriter) writeCell(out *bufio.Writer, reference string, cell Cell) {
+func (s *BookWriter) writeCell(out *bufio.Writer, reference string, cell Cell) {
 	number := strconv.FormatFloat(cell.Number, 'g', -1, 64)
 	switch {
 	case cell.Kind == Boolean:
@@ -170,7 +187,7 @@ func (s *sheetWriter) writeCell(out *bufio.Writer, reference string, cell Cell) 
 	}
 }
 
-func (s *sheetWriter) style(format string) int {
+func (s *BookWriter) style(format string) int {
 	if format == "" {
 		return plainStyle
 	}
@@ -218,7 +235,7 @@ func fitCell(content string) string {
 	return content
 }
 
-func (s *sheetWriter) writeStyles(out *bufio.Writer) {
+func (s *BookWriter) writeStyles(out *bufio.Writer) {
 	const firstCustomFormat = 164
 	put(out, `<styleSheet xmlns="`+spreadsheetML+`">`, fmt.Sprintf(`<numFmts count="%d">`, len(s.formats)))
 	for i, code := range s.formats {

@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"testing"
 )
 
@@ -10,12 +11,14 @@ import (
 func BenchmarkRead(b *testing.B) {
 	for _, name := range []string{"rows.csv", "rows.xlsx"} {
 		output := Output{Columns: []Column{{"id", true}, {"day", true}, {"amount", true}, {"text", true}}}
+		var rows [][]Cell
 		for i := range 100_000 {
-			output.Rows = append(output.Rows, []Cell{
+			rows = append(rows, []Cell{
 				TextCell(fmt.Sprint(i)), TextCell("2024-03-05"), TextCell(fmt.Sprintf("%d.50", i%999)),
 				TextCell(fmt.Sprintf("The printer on floor %d is out of paper again", i)),
 			})
 		}
+		output.Rows = slices.Values(rows)
 		var file bytes.Buffer
 		if err := output.Write(&file, name); err != nil {
 			b.Fatal(err)

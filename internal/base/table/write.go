@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"iter"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -16,8 +17,8 @@ import (
 // Output is a table to write.
 type Output struct {
 	Columns []Column
-	// Rows has a cell for each column, or fewer.
-	Rows [][]Cell
+	// Rows yields a cell for each column, in a slice that Write may change. A workbook goes through them twice.
+	Rows iter.Seq[[]Cell]
 }
 
 // Column describes one column of an Output.
@@ -75,6 +76,9 @@ func (o *Output) Write(w io.Writer, name string) error {
 	if err := CheckOutputName(name); err != nil {
 		return err
 	}
+	if o.Rows == nil {
+		o.Rows = func(func([]Cell) bool) {}
+	}
 	var names []string
 	for _, column := range o.Columns {
 		names = append(names, column.Name)
@@ -83,12 +87,7 @@ func (o *Output) Write(w io.Writer, name string) error {
 	if strings.EqualFold(filepath.Ext(name), ".csv") {
 		return o.writeCSV(w, names)
 	}
-	for i, column := range o.Columns {
-		if column.Untyped {
-			o.inferType(i)
-		}
-	}
-	return office.WriteBook(w, names, o.Rows)
+	return o.writeBook(w, names)
 }
 
 func (o *Output) writeCSV(w io.Writer, names []string) error {
@@ -103,7 +102,7 @@ func (o *Output) writeCSV(w io.Writer, names []string) error {
 		line[i] = defuse(name)
 	}
 	_ = out.Write(line) // Error reports any.
-	for _, row := range o.Rows {
+	for row := range o.Rows {
 		clear(line)
 		for i, cell := range row {
 			line[i] = defuse(cell.Text)
@@ -126,27 +125,34 @@ func defuse(s string) string {
 	return "'" + s
 }
 
-// inferType gives a column's cells their types, if none of them is other text.
-func (o *Output) inferType(column int) {
-	typed := make([]Cell, len(o.Rows))
-	for i, row := range o.Rows {
-		if column >= len(row) {
-			continue
+func (o *Output) writeBook(w io.Writer, names []string) error {
+	// An untyped column's cells get their types, if none of them is other text.
+	typed := make([]bool, len(o.Columns))
+	for i, column := range o.Columns {
+		typed[i] = column.Untyped
+	}
+	book := office.NewBookWriter(names)
+	for row := range o.Rows {
+		book.Measure(row)
+		for i, cell := range row {
+			typed[i] = typed[i] && (!isFilledText(cell) || parseCell(cell.Text).Kind != office.Text)
 		}
-		typed[i] = row[column]
-		if typed[i].Kind == office.Text && typed[i].Text != "" {
-			typed[i] = parseCell(typed[i].Text)
-			if typed[i].Kind == office.Text {
+	}
+	return book.Write(w, func(yield func([]Cell) bool) {
+		for row := range o.Rows {
+			for i, cell := range row {
+				if typed[i] && isFilledText(cell) {
+					row[i] = parseCell(cell.Text)
+				}
+			}
+			if !yield(row) {
 				return
 			}
 		}
-	}
-	for i, row := range o.Rows {
-		if column < len(row) {
-			row[column] = typed[i]
-		}
-	}
+	})
 }
+
+func isFilledText(cell Cell) bool { return cell.Kind == office.Text && cell.Text != "" }
 
 // parseCell returns a number, date or truth value that shows as s, or else text.
 func parseCell(s string) Cell {
