@@ -58,6 +58,11 @@ func (h *Handle) Start(ctx context.Context, line string, keep bool) (Process, er
 		line: line, news: make(chan struct{}, 1), done: make(chan struct{}),
 		captured: h.newCapture(line, maxCommandOutput),
 	}
+	if keep && h.beforeKeep != nil {
+		if err := h.beforeKeep(); err != nil {
+			return Process{}, asShortage(err)
+		}
+	}
 	var log *os.File
 	var err error
 	if keep {

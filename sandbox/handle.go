@@ -51,6 +51,8 @@ type Scope struct {
 	Copy *Copy
 	// Baseline, if set, knows the task's folder as it was at the task's start.
 	Baseline Baseline
+	// BeforeKeep, if set, is called before a process starts that will outlive the task.
+	BeforeKeep func() error
 }
 
 // Baseline answers for a real path as the task sees it. Asking takes the
@@ -90,6 +92,8 @@ type Handle struct {
 	baseline  Baseline
 	ownDir    bool
 	isolated  bool
+	// beforeKeep can be nil.
+	beforeKeep func() error
 
 	mu      sync.Mutex
 	secrets redact.Redactor
@@ -140,6 +144,7 @@ func (s *Sandbox) newHandle(scope Scope) *Handle {
 	h := &Handle{
 		box: s, withheld: s.withheldFrom(scope), noNetwork: s.config.NoNetwork || scope.NoNetwork,
 		since: scope.Since, baseline: scope.Baseline, ownDir: scope.OwnDir, isolated: scope.Copy != nil,
+		beforeKeep: scope.BeforeKeep,
 	}
 	if h.since.IsZero() {
 		h.since = time.Now()

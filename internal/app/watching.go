@@ -108,6 +108,9 @@ type transcriptKey struct{}
 func (a *App) newTap(ctx context.Context, task agent.Task, journal agent.Journal) *tap {
 	t := &tap{app: a, turn: task.Turn, journal: journal}
 	run := runs.From(ctx)
+	if journal != nil {
+		run.MarkResumable()
+	}
 	if !run.Kept() {
 		return t
 	}

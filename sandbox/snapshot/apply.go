@@ -52,7 +52,7 @@ func (s *Store) Apply(root string, changes []Change) []Failure {
 	}
 	for _, change := range changes {
 		if a.failed[change.Path] == nil && change.New != nil {
-			a.note(change.Path, a.make(change.New))
+			a.note(change.Path, a.make(change.New, change.Dated))
 		}
 	}
 	for _, name := range slices.Backward(slices.SortedFunc(maps.Keys(a.modes), comparePaths)) {
@@ -157,7 +157,7 @@ func (a *applier) removeCaches(dir string) error {
 	return nil
 }
 
-func (a *applier) make(e *Entry) error {
+func (a *applier) make(e *Entry, dated bool) error {
 	parent, err := a.makeParent(e.Path)
 	if err != nil {
 		return err
@@ -179,6 +179,11 @@ func (a *applier) make(e *Entry) error {
 	err = a.write(temporary, e)
 	if err == nil {
 		a.takeOver(temporary, e, now, parent)
+		// Python would take a file of the same size and second for the one that it has compiled.
+		confusable := now != nil && now.Size() == e.Size && now.ModTime().Unix() == e.ModifiedAt().Unix()
+		if dated && !e.IsLink() && e.stamp.modified != 0 && !confusable {
+			_ = a.root.Chtimes(temporary, time.Time{}, e.ModifiedAt()) // The content matters more.
+		}
 		err = a.root.Rename(temporary, e.Path)
 	}
 	if err != nil {

@@ -9,6 +9,8 @@ import (
 type Change struct {
 	Path     string
 	Old, New *Entry
+	// Dated gives the file the modification time that New has, in place of the present.
+	Dated bool
 }
 
 // Sort puts changes in the order of a tree, which every function here expects.

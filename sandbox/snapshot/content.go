@@ -181,6 +181,17 @@ func (s *Store) Read(tree *Tree, e *Entry) ([]byte, error) {
 	return data.Bytes(), nil
 }
 
+// Head returns the first bytes of a file as it is now, which tell its kind.
+func (t *Tree) Head(e *Entry) []byte {
+	content, err := openFile(t.Root, e)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = content.Close() }()
+	head, _ := io.ReadAll(io.LimitReader(content, 16))
+	return head
+}
+
 // copyFile makes a new file. The kernel does the copying, and shares the blocks where it can.
 func copyFile(from, to string, mode fs.FileMode) error {
 	source, err := os.OpenFile(from, openFlags, 0)

@@ -35,6 +35,12 @@ func (t *Tree) Target() Target {
 // does not fit is a conflict, and has no change.
 func (s *Store) Plan(patch *Patch, target Target, appliedBefore bool) (changes []Change, conflicts []Failure) {
 	p := &planner{store: s, patch: patch, target: target, appliedBefore: appliedBefore, planned: map[string]Change{}}
+	p.made = map[string]*filePatch{}
+	for _, file := range patch.files {
+		if file.from == "" {
+			p.made[file.to] = file
+		}
+	}
 	note := func(name string, err error) {
 		if err != nil {
 			conflicts = append(conflicts, Failure{name, err})
@@ -95,6 +101,8 @@ type planner struct {
 	target        Target
 	appliedBefore bool
 	planned       map[string]Change
+	// made has the patch's new files.
+	made map[string]*filePatch
 }
 
 // current returns what is at a path after the changes so far.
@@ -182,9 +190,8 @@ func (p *planner) isReplacement(e *Entry) bool {
 		_, ok := p.patch.folders[e.Path]
 		return ok
 	}
-	return slices.ContainsFunc(p.patch.files, func(file *filePatch) bool {
-		return file.from == "" && file.to == e.Path && file.newID == e.ID && (file.newMode == gitLink) == e.IsLink()
-	})
+	file := p.made[e.Path]
+	return file != nil && file.newID == e.ID && (file.newMode == gitLink) == e.IsLink()
 }
 
 func (p *planner) rename(file *filePatch) error {

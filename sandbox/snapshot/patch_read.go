@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -80,6 +81,12 @@ func ParsePatch(place, text string) (*Patch, error) {
 		}
 	}
 	return patch, nil
+}
+
+// Add gives the patch the files of another, which has other paths.
+func (p *Patch) Add(other *Patch) {
+	p.files = append(p.files, other.files...)
+	maps.Copy(p.modes, other.modes)
 }
 
 // Paths lists the files that the patch makes, changes or removes.

@@ -49,6 +49,8 @@ type Header struct {
 	Needs []string `json:"needs,omitempty"`
 	// Token ties the patch to the task's journal.
 	Token string `json:"token,omitempty"`
+	// Credentials is the path of a patch with the credential files that go with this one.
+	Credentials string `json:"credentials,omitempty"`
 	// Prefix goes before each path as the patch is written.
 	Prefix string `json:"-"`
 }

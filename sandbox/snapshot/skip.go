@@ -1,6 +1,9 @@
 package snapshot
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // skipByName says why a file or folder with a well-known name is left out, unless git tracks it.
 func skipByName(name string, isDir bool) Skip {
@@ -37,6 +40,13 @@ func isDotenv(name string) bool {
 // marksCache reports whether a file makes its folder a cache: a Python
 // environment under any name, or Cargo's target.
 func marksCache(e Entry) bool { return e.Path == "pyvenv.cfg" || e.Path == "CACHEDIR.TAG" }
+
+// isBuildFolder is true of Maven's and Gradle's output, which unlike Cargo's has no mark of its own.
+func isBuildFolder(name string, siblings []Entry) bool {
+	return (name == "target" || name == "build") && slices.ContainsFunc(siblings, func(e Entry) bool {
+		return name == "target" && e.Path == "pom.xml" || name == "build" && strings.HasPrefix(e.Path, "build.gradle")
+	})
+}
 
 // isKernelFolder is true of the folders that hold no files, for a snapshot of "/".
 func isKernelFolder(path string) bool {

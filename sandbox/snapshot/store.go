@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // A pack is a file of records, which only the process that made it appends to.
@@ -150,8 +151,9 @@ func (s *Store) link(path string) error {
 }
 
 // borrow links those of another store's packs that are at least half wanted, so
-// that a chain of runs does not keep content which none of them needs.
-func (s *Store) borrow(other *Store, wanted []ID) {
+// that a chain of runs does not keep content which none of them needs. With a
+// maxAge, what a pack has of files that are long gone does not stay for ever either.
+func (s *Store) borrow(other *Store, wanted []ID, maxAge time.Duration) {
 	useful := map[*os.File]int64{}
 	for _, id := range wanted {
 		at := other.objects[id]
@@ -160,7 +162,8 @@ func (s *Store) borrow(other *Store, wanted []ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, pack := range other.packs {
-		if info, err := pack.Stat(); err == nil && 2*useful[pack] >= info.Size() {
+		info, err := pack.Stat()
+		if err == nil && 2*useful[pack] >= info.Size() && (maxAge == 0 || time.Since(info.ModTime()) < maxAge) {
 			_ = s.link(pack.Name()) // The files are read instead.
 		}
 	}

@@ -31,6 +31,8 @@ type Options struct {
 	// Earlier, if set, returns a snapshot of the folder in another store, or nil.
 	// It is called if there is no Previous and much to read, and its content is shared.
 	Earlier func() (*Store, *Tree)
+	// ShareFor, if set, is the age from which the content of that store is saved anew.
+	ShareFor time.Duration
 	// Exclude has paths relative to the folder, and Closed is asked of real paths that git does not track.
 	Exclude map[string]bool
 	Closed  func(path string) bool
@@ -153,7 +155,7 @@ func (v *saver) reuse(files []*Entry) *Tree {
 			wanted = append(wanted, known.ID)
 		}
 	}
-	v.store.borrow(other, wanted)
+	v.store.borrow(other, wanted, v.options.ShareFor)
 	return earlier
 }
 

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 )
 
 // ID names content, as git names a blob.
@@ -79,6 +80,9 @@ func (e *Entry) Saved() bool { return e.Skip == NotSkipped && (e.IsDir() || !e.I
 
 // ChangedAt returns when the entry last changed in any way, in nanoseconds since 1970.
 func (e *Entry) ChangedAt() int64 { return e.stamp.changed }
+
+// ModifiedAt returns a file's modification time.
+func (e *Entry) ModifiedAt() time.Time { return time.Unix(0, e.stamp.modified) }
 
 // Same reports whether two entries, either of which can be nil, have the same kind, mode and content.
 func Same(a, b *Entry) bool {

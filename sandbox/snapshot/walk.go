@@ -49,7 +49,7 @@ func (w *walker) add(prefix string, children []Entry) error {
 		if known {
 			e.Skip = before.Skip
 		} else {
-			e.Skip = w.classify(&e, name)
+			e.Skip = w.classify(&e, name, children)
 			w.room--
 		}
 		var inside []Entry
@@ -86,7 +86,7 @@ func (w *walker) previousAt(name string) *Entry {
 	return nil
 }
 
-func (w *walker) classify(e *Entry, name string) Skip {
+func (w *walker) classify(e *Entry, name string, siblings []Entry) Skip {
 	switch {
 	case e.Mode&fs.ModeIrregular != 0 || w.options.Exclude[e.Path]:
 		return SkipExcluded
@@ -96,6 +96,9 @@ func (w *walker) classify(e *Entry, name string) Skip {
 	path := join(w.root, e.Path)
 	if isKernelFolder(path) || w.options.Closed != nil && w.options.Closed(path) {
 		return SkipExcluded
+	}
+	if e.IsDir() && isBuildFolder(name, siblings) {
+		return SkipCache
 	}
 	return skipByName(name, e.IsDir())
 }

@@ -229,6 +229,7 @@ func (a *application) applyOne(ctx context.Context, p *taskPatch, patch *snapsho
 		}
 	}
 	store := a.record.store
+	note := withCredentials(patch)
 	before := a.wasApplied(p, patch, root)
 	changes, conflicts := store.Plan(patch, store.Folder(root), before)
 	conflicts, ignored := splitIgnored(ctx, root, conflicts)
@@ -268,6 +269,9 @@ func (a *application) applyOne(ctx context.Context, p *taskPatch, patch *snapsho
 	detail := text.Plural(len(snapshot.Leaves(changes)), "path")
 	if len(ignored) > 0 {
 		detail += "; these files, which git ignores, stay as they were: " + describe(ignored)
+	}
+	if note != "" {
+		detail += "; " + note
 	}
 	return Outcome{Status: Applied, Detail: detail}, nil
 }

@@ -133,6 +133,9 @@ func (a *application) commitOne(c *committer, p *taskPatch, patch *snapshot.Patc
 	if len(ignored) > 0 {
 		note = "left out, since git ignores them: " + listSome(ignored)
 	}
+	if patch.Credentials != "" {
+		note = strings.TrimPrefix(note+"; the credential files in "+patch.Credentials+" are not committed", "; ")
+	}
 	if commit == head {
 		return Outcome{Status: Skipped, Detail: text.Paragraphs("it changed nothing that git keeps", note)}, nil
 	}

@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"autoclaw/agent"
+	"autoclaw/internal/app/changes/checkfiles"
 	"autoclaw/internal/base/durable"
 	"autoclaw/internal/base/hint"
 	"autoclaw/sandbox/snapshot"
@@ -58,7 +60,6 @@ func (t *tracker) Finish(ctx context.Context, result *agent.Result) (diff string
 		if err := t.refuseSecrets(end, changes); err != nil {
 			return "", err
 		}
-		t.noteUnpatched(end)
 	}
 	if err := t.writeResult(result, end, changes); err != nil {
 		err = fmt.Errorf("write the task's patch: %w", err)
@@ -76,19 +77,32 @@ func (t *tracker) Finish(ctx context.Context, result *agent.Result) (diff string
 	return diff, t.finishInPlace(ctx, end, result)
 }
 
-// noteUnpatched names the credential files that the task made in its copy, since they go with it.
-func (t *tracker) noteUnpatched(end *snapshot.Tree) {
-	var names []string
-	for i := range end.Entries {
-		e := &end.Entries[i]
-		if e.Skip == snapshot.SkipPrivate && !e.IsDir() && path.Base(e.Path) != ".git" && t.start.Find(e.Path) == nil {
-			names = append(names, t.ownName(e.Path))
+// withoutPrograms leaves out of a patch the compiled files that git ignores, if the task's folder keeps them.
+// The patch would not apply wherever the project has been built.
+func (t *tracker) withoutPrograms(end *snapshot.Tree, changes []snapshot.Change) (*snapshot.Tree, []snapshot.Change) {
+	repository := snapshot.FindRepository(t.dir, t.manager.home())
+	if t.private != nil || repository == nil {
+		return end, changes
+	}
+	folder, _ := relative(repository.Top, end.Root)
+	programs := map[string]snapshot.Change{}
+	for _, change := range changes {
+		if change.New != nil && change.New.Mode.IsRegular() && checkfiles.IsCompiled(end.Head(change.New)) {
+			programs[path.Join(folder, change.Path)] = change
 		}
 	}
-	if len(names) > 0 {
-		t.Notify("a patch has no credential files, so what the task wrote to " + listSome(names) +
-			" is not kept; run it without --isolate to keep that")
+	var built []snapshot.Change
+	for name, ignored := range repository.Ignored(t.ctx, slices.Collect(maps.Keys(programs))) {
+		if ignored {
+			built = append(built, programs[name])
+		}
 	}
+	if len(built) == 0 {
+		return end, changes
+	}
+	snapshot.Sort(built)
+	end = end.With(snapshot.Invert(built))
+	return end, snapshot.Diff(t.start, end)
 }
 
 func (t *tracker) finishInPlace(ctx context.Context, end *snapshot.Tree, result *agent.Result) error {
@@ -117,8 +131,19 @@ func (t *tracker) leave(ctx context.Context, end *snapshot.Tree) {
 func (t *tracker) writeResult(result *agent.Result, end *snapshot.Tree, changes []snapshot.Change) error {
 	file := t.patchFile()
 	asked := t.manager.options.PatchFile != ""
+	credentials := ""
+	if end != nil && t.private != nil {
+		var err error
+		credentials, err = t.keepCredentials(end)
+		if err != nil {
+			return err
+		}
+	} else if end != nil && asked {
+		end, changes = t.withoutPrograms(end, changes)
+	}
+	empty := len(changes) == 0 && credentials == ""
 	switch {
-	case len(changes) == 0 && asked:
+	case empty && asked:
 		// A script can test the file's size.
 		result.Patch = file
 		if err := durable.MkdirAll(filepath.Dir(file), 0o777); err != nil {
@@ -127,7 +152,7 @@ func (t *tracker) writeResult(result *agent.Result, end *snapshot.Tree, changes 
 		return durable.WriteFile(file, nil, 0o666)
 	case !asked && t.private == nil:
 		return nil
-	case len(changes) == 0:
+	case empty:
 		// The journal must not lead a resume to the patch that goes.
 		t.checkpoint.Token = ""
 		if t.journalled != "" {
@@ -148,7 +173,7 @@ func (t *tracker) writeResult(result *agent.Result, end *snapshot.Tree, changes 
 		}
 		t.checkpoint.Patch = file
 	}
-	if err := t.writePatch(file, t.start, end); err != nil {
+	if err := t.writePatch(file, t.start, end, credentials); err != nil {
 		return err
 	}
 	result.Patch = file
@@ -179,9 +204,9 @@ func (t *tracker) newPatchPath(kind string) (string, error) {
 
 // writePatch returns once the patch is on disk. Its paths start from the top of
 // the repository, as git's do, or else from the workspace.
-func (t *tracker) writePatch(file string, before, after *snapshot.Tree) error {
+func (t *tracker) writePatch(file string, before, after *snapshot.Tree, credentials string) error {
 	top := t.patchRoot()
-	header := snapshot.Header{Base: t.checkpoint.Base, Token: t.checkpoint.Token}
+	header := snapshot.Header{Base: t.checkpoint.Base, Token: t.checkpoint.Token, Credentials: credentials}
 	if t.private == nil {
 		header.Base = t.history.head(t.ctx, t.dir)
 	}

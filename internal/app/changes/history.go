@@ -139,6 +139,7 @@ func (r *record) importRun(id string, continues bool) error {
 		return err
 	}
 	r.imported[id] = true
+	r.run.MarkResuming()
 	if !continues {
 		return nil
 	}
@@ -261,6 +262,7 @@ func (h *history) take(
 	options := h.manager.snapshotOptions(root)
 	options.Previous = previous
 	options.MaxEntries = maxEntries
+	options.ShareFor = h.manager.options.Retention.MaxAge() / 2
 	options.Earlier = func() (*snapshot.Store, *snapshot.Tree) { return h.earlier(root) }
 	return h.store.Take(ctx, root, options)
 }

@@ -159,7 +159,7 @@ func (t *tracker) isolate(ctx context.Context) error {
 		return err
 	}
 	t.private = &private{history: h, slot: slot, extras: from.extras}
-	if err := t.private.sync(ctx, work); err != nil {
+	if err := t.fillCopy(ctx, work, t.ownCredentials); err != nil {
 		return fmt.Errorf("make a private copy of %s: %w", root, err)
 	}
 	if !t.manager.options.Sandbox.ShowsCopies() && hasEnvironment(t.start) && h.firstTime("path "+root) {
@@ -167,6 +167,19 @@ func (t *tracker) isolate(ctx context.Context) error {
 			"so a Python environment or an editable install in it still uses the files in " + root)
 	}
 	return nil
+}
+
+// fillCopy brings the private copy to a tree. It also gets the credential files
+// of the tasks that this one needs, and those in the patch own, which can be "".
+func (t *tracker) fillCopy(ctx context.Context, tree *snapshot.Tree, own string) error {
+	if err := t.private.sync(ctx, tree); err != nil {
+		return err
+	}
+	files := t.checkpoint.Credentials
+	if own != "" {
+		files = slices.Concat([]string{own}, files)
+	}
+	return t.placeCredentials(files)
 }
 
 // hasEnvironment reports whether the tree has a Python environment, which knows its own path.
@@ -184,6 +197,7 @@ func hasEnvironment(tree *snapshot.Tree) bool {
 func (t *tracker) makeStart(ctx context.Context, from original) error {
 	tree := from.Tree
 	folder, _ := relative(t.manager.options.Sandbox.Dir(), tree.Root)
+	t.checkpoint.Credentials = nil
 	for _, file := range t.Task.Patches {
 		patch, err := snapshot.ReadPatch(file)
 		if err != nil {
@@ -191,6 +205,9 @@ func (t *tracker) makeStart(ctx context.Context, from original) error {
 		}
 		if patch.Folder != folder {
 			continue // It is another repository's.
+		}
+		if patch.Credentials != "" {
+			t.checkpoint.Credentials = append(t.checkpoint.Credentials, patch.Credentials)
 		}
 		tree, err = t.patched(ctx, tree, patch)
 		if err != nil {
@@ -286,6 +303,7 @@ func (t *tracker) recoverWork(ctx context.Context, extras *snapshot.Extras) (*sn
 			err = fmt.Errorf("the task's unfinished patch %s no longer fits the folder: %w", t.patchFile(), err)
 			return nil, hint.Wrap(err, "move that file away to start a new attempt")
 		}
+		t.ownCredentials = patch.Credentials
 		return work, nil
 	}
 	t.lost = true
@@ -300,5 +318,6 @@ func (t *tracker) claimCopy() error {
 	}
 	t.checkpoint.Copy = slot.name
 	t.checkpoint.Token = strings.ToLower(rand.Text()[:16])
-	return slot.own(t.checkpoint.Token)
+	run := t.history.run
+	return slot.own(t.checkpoint.Token, run.Kept() || run.Resumable())
 }

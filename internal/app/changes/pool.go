@@ -20,11 +20,13 @@ import (
 //
 //	copies/NAME/lock        held by the process that uses the copy
 //	copies/NAME/owner       there while it has changes that are in no patch
+//	copies/NAME/retired     there if a process that outlives its task may write in it
 //	copies/NAME/work/BASE   the copy, with the original's own name
 //	copies/NAME/original    where commands see the original, if the copy takes its place
 const (
 	copiesFolder = "copies"
 	ownerFile    = "owner"
+	retiredFile  = "retired"
 	// lockGrace is far longer than a new copy's folder is without its lock.
 	lockGrace = 2 * time.Second
 )
@@ -49,8 +51,12 @@ func ownerText(token string) string {
 	return token + "\n" + string(boot)
 }
 
-func (s *slot) own(token string) error {
+// own keeps the copy from being used again. If lasting is set, it also outlasts a kill.
+func (s *slot) own(token string, lasting bool) error {
 	s.owned = true
+	if !lasting {
+		return nil
+	}
 	return os.WriteFile(filepath.Join(s.home, ownerFile), []byte(ownerText(token)), 0o600)
 }
 
@@ -63,6 +69,9 @@ func (s *slot) disown() error {
 	s.owned = false
 	return nil
 }
+
+// retire keeps the copy from going to another task.
+func (s *slot) retire() error { return os.WriteFile(filepath.Join(s.home, retiredFile), nil, 0o600) }
 
 // removeGitLocks removes what a killed git leaves, and every later one would stop at.
 // Only the task's own commands, which have ended, ever ran in the copy.
@@ -160,6 +169,10 @@ func (p *pool) adopt(name, token, root string) *slot {
 func (p *pool) release(s *slot) {
 	if s.owned {
 		s.unlock()
+		return
+	}
+	if _, err := os.Lstat(filepath.Join(s.home, retiredFile)); err == nil {
+		_ = s.remove() // A later sweep tries again.
 		return
 	}
 	p.mu.Lock()

@@ -120,11 +120,14 @@ func (t *tracker) refuse(effects sandbox.Effects) error {
 	return nil
 }
 
+// shellWords splits a command into what may be paths.
+func shellWords(command string) []string {
+	return strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n\"'=;&|<>()", r) })
+}
+
 // namesPath reports whether text has the path as a whole word, or as a word's first folders.
 func namesPath(text, file string) bool {
-	for _, word := range strings.FieldsFunc(text, func(r rune) bool {
-		return strings.ContainsRune(" \t\n\"'=;&|<>()", r)
-	}) {
+	for _, word := range shellWords(text) {
 		if word == file || strings.HasPrefix(word, file+string(filepath.Separator)) {
 			return true
 		}

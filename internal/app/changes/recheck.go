@@ -17,11 +17,13 @@ import (
 
 const (
 	// The model reads this, and so does the operator if the task ends with it.
-	changedCheck = "the check passes only with the task's changes to its own files: %s. " +
+	changedCheck = "the check passes only with the task's changes to its own files, or to how it runs: %s. " +
 		"Put those back, and fix the work itself; new tests are welcome. " +
 		"The operator can accept such changes with --allow-check-changes."
 	// maxCheckFiles bounds the files that a checkpoint names.
 	maxCheckFiles = 50
+	// maxCheckFileSize bounds a file that is read for its scripts or settings.
+	maxCheckFileSize = 4 << 20
 )
 
 // swap has the two sides of the check's files, as trees in the run's store.
@@ -43,57 +45,111 @@ func (t *tracker) checkStart() *snapshot.Tree {
 	return t.folder.undisputed(t.start)
 }
 
-// reverts returns the changes that give the check its own files back, from how they are now.
-func (t *tracker) reverts(now *snapshot.Tree) ([]snapshot.Change, error) {
-	start := t.checkStart()
-	changes := snapshot.Diff(start, now)
-	if len(changes) == 0 {
-		return nil, nil
+// checkEdits is what a task has done to its check.
+type checkEdits struct {
+	check *checkfiles.Check
+	// reverts give the check its own files back, and withoutNewTests remove the other tests that the task added.
+	reverts, withoutNewTests []snapshot.Change
+}
+
+// findCheckEdits compares two states of the task's folder, whose path within them is prefix.
+func findCheckEdits(
+	store *snapshot.Store, task agent.Task, dir, prefix string, start, now *snapshot.Tree,
+) (checkEdits, error) {
+	ownName := func(name string) string {
+		own, _ := relative(prefix, name)
+		return own
 	}
-	store := t.history.store
 	reader := func(tree *snapshot.Tree) func(string) []byte {
 		return func(name string) []byte {
-			const maxSize = 4 << 20
-			e := tree.Find(path.Join(t.prefix(), name))
-			if e == nil || !e.Mode.IsRegular() || e.Size > maxSize {
+			e := tree.Find(path.Join(prefix, name))
+			if e == nil || !e.Mode.IsRegular() || e.Size > maxCheckFileSize {
 				return nil
 			}
 			data, _ := store.Read(tree, e) // A file that cannot be read has no scripts or settings.
 			return data
 		}
 	}
-	check := checkfiles.Find(checkfiles.Source{
-		Verify: t.Task.Verify,
-		Task:   t.Task.Text,
-		Dir:    t.dir,
+	hasTests := map[string]bool{}
+	edits := checkEdits{check: checkfiles.Find(checkfiles.Source{
+		Verify: task.Verify,
+		Task:   task.Text,
+		Dir:    dir,
 		Before: reader(start),
 		After:  reader(now),
-		HasTests: func() bool {
-			return slices.ContainsFunc(start.Below(t.prefix()), func(e snapshot.Entry) bool {
-				return !e.IsDir() && checkfiles.IsTest(t.ownName(e.Path))
-			})
+		HasTests: func(folder string) bool {
+			if _, known := hasTests[folder]; !known {
+				below := start.Below(path.Join(prefix, folder))
+				hasTests[folder] = slices.ContainsFunc(below, func(e snapshot.Entry) bool {
+					return !e.IsDir() && checkfiles.IsTest(ownName(e.Path))
+				})
+			}
+			return hasTests[folder]
 		},
-	})
-	var reverts []snapshot.Change
-	for _, change := range changes {
+	})}
+	for _, change := range snapshot.Diff(start, now) {
 		file := cmp.Or(change.Old, change.New)
 		if file.IsDir() {
 			continue
 		}
+		name := ownName(change.Path)
 		revert := snapshot.Change{Path: change.Path, Old: change.New, New: change.Old}
-		switch verdict, content := check.Judge(t.ownName(change.Path), change.Old != nil); verdict {
+		switch verdict, content := edits.check.Judge(name, change.Old != nil); verdict {
 		case checkfiles.Work:
+			if change.Old == nil && checkfiles.IsTest(name) {
+				edits.withoutNewTests = append(edits.withoutNewTests, revert)
+			}
 			continue
+		case checkfiles.Rebuilt:
+			if change.New == nil {
+				continue
+			}
+			revert.New = nil
 		case checkfiles.Partly:
 			var err error
 			revert.New, err = store.NewFile(change.Path, file.Mode, content)
 			if err != nil {
-				return nil, err
+				return checkEdits{}, err
 			}
 		}
-		reverts = append(reverts, revert)
+		edits.reverts = append(edits.reverts, revert)
 	}
-	return reverts, nil
+	return edits, nil
+}
+
+// verify runs the check with its own files as they were, through run. It returns what the model is told if that fails.
+func (e checkEdits) verify(
+	store *snapshot.Store, ownName func(string) string, run func([]snapshot.Change) (string, error),
+) (failure string, err error) {
+	if len(e.reverts) == 0 {
+		return "", nil
+	}
+	var names []string
+	onlyTests := true
+	for _, revert := range e.reverts {
+		name := ownName(revert.Path)
+		names = append(names, name)
+		onlyTests = onlyTests && (checkfiles.IsTest(name) || path.Base(name) == "conftest.py")
+	}
+	if slices.ContainsFunc(e.reverts, func(c snapshot.Change) bool { return store.Keep(c.New) != nil }) {
+		failure = "the check could not be run, since the snapshot does not have them all"
+	} else {
+		failure, err = run(e.reverts)
+		// A new test may use a helper that the task added to an old one's file, or have moved from there.
+		if failure != "" && err == nil && onlyTests && len(e.withoutNewTests) > 0 {
+			all := slices.Concat(e.reverts, e.withoutNewTests)
+			snapshot.Sort(all)
+			failure, err = run(all)
+		}
+	}
+	if failure == "" || err != nil {
+		return "", err
+	}
+	return fmt.Sprintf(changedCheck, listSome(names)) + "\nWith them as they were, " + failure, nil
+}
+
+func (t *tracker) checkEdits(now *snapshot.Tree) (checkEdits, error) {
+	return findCheckEdits(t.history.store, t.Task, t.dir, t.prefix(), t.checkStart(), now)
 }
 
 // Recheck implements agent.Tracker.
@@ -123,26 +179,22 @@ func (t *tracker) Recheck(ctx context.Context, verify agent.VerifyFunc) (failure
 	if names := t.stillChanged(now); len(names) > 0 {
 		return fmt.Sprintf(changedCheck, listSome(names)), nil
 	}
-	reverts, err := t.reverts(now)
-	if err != nil || len(reverts) == 0 {
+	edits, err := t.checkEdits(now)
+	if err != nil {
 		return "", err
 	}
-	var names []string
-	for _, revert := range reverts {
-		names = append(names, t.ownName(revert.Path))
+	reverts, unsaved := t.editedDependencies(edits.check)
+	if len(unsaved) > 0 {
+		return fmt.Sprintf(editedDependency, listSome(unsaved)), nil
 	}
-	switch {
-	case slices.ContainsFunc(reverts, func(c snapshot.Change) bool { return t.history.store.Keep(c.New) != nil }):
-		failure = "the check could not be run, since the snapshot does not have them all"
-	case t.shared():
-		failure, err = t.verifyInCopy(ctx, now, reverts, verify)
-	default:
-		failure, err = t.verifyInPlace(ctx, now.Root, reverts, verify)
-	}
-	if failure == "" || err != nil {
-		return "", err
-	}
-	return fmt.Sprintf(changedCheck, listSome(names)) + "\nWith them as they were, " + failure, nil
+	edits.reverts = append(edits.reverts, reverts...)
+	snapshot.Sort(edits.reverts)
+	return edits.verify(t.history.store, t.ownName, func(reverts []snapshot.Change) (string, error) {
+		if t.shared() {
+			return t.verifyInCopy(ctx, now, reverts, verify)
+		}
+		return t.verifyInPlace(ctx, now.Root, reverts, verify)
+	})
 }
 
 // verifyInCopy leaves a folder alone in which others are at work.
@@ -262,14 +314,17 @@ func (t *tracker) noteCheckFiles(end *snapshot.Tree, completed bool) {
 	if !t.guardsCheck() || completed && t.folder == nil {
 		return
 	}
-	reverts, _ := t.reverts(end) // The snapshot still guards them.
+	edits, _ := t.checkEdits(end) // The snapshot still guards them.
 	start := t.checkStart()
 	var changes []snapshot.Change
 	if !t.startLost {
 		t.checkpoint.CheckFiles = map[string]snapshot.ID{}
 	}
-	for _, revert := range reverts {
+	for _, revert := range edits.reverts {
 		first := start.Find(revert.Path)
+		if first != nil && revert.New == nil {
+			continue // The check builds it again.
+		}
 		changes = append(changes, snapshot.Change{Path: revert.Path, Old: first, New: revert.Old})
 		if first != nil && !t.startLost && len(t.checkpoint.CheckFiles) < maxCheckFiles {
 			t.checkpoint.CheckFiles[revert.Path] = first.ID

@@ -45,7 +45,7 @@ func (t *tracker) Reset(ctx context.Context) (note string, err error) {
 		return "", err
 	}
 	if t.private != nil {
-		return clean, t.private.sync(ctx, t.start)
+		return clean, t.fillCopy(ctx, t.start, "")
 	}
 	for _, failure := range t.history.store.Apply(t.dir, snapshot.Invert(changes)) {
 		stay = append(stay, failure.Path)
@@ -64,5 +64,5 @@ func (t *tracker) keepPatch(kind, root string, changes []snapshot.Change) (strin
 	}
 	before, _ := snapshot.Sides(t.start.Root, changes)
 	_, after := snapshot.Sides(root, changes)
-	return file, t.writePatch(file, before, after)
+	return file, t.writePatch(file, before, after, "")
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"autoclaw/agent"
 	"autoclaw/internal/base/hint"
@@ -38,6 +39,11 @@ type checkpoint struct {
 	// CheckFiles has the first content of the check's files that the task has changed,
 	// for a resume that no longer has the snapshot.
 	CheckFiles map[string]snapshot.ID `json:"checkFiles,omitempty"`
+	// Since is when the task's first run began, and Dependencies has installed files as they were then.
+	Since        time.Time                  `json:"since,omitzero"`
+	Dependencies map[string]*snapshot.Entry `json:"dependencies,omitempty"`
+	// Credentials has the patches with the credential files of the tasks that this one needs.
+	Credentials []string `json:"credentials,omitempty"`
 }
 
 // tracker implements agent.Tracker.
@@ -63,6 +69,8 @@ type tracker struct {
 	private *private
 	// working is set while the task counts among those at work in folder.
 	working bool
+	// ownCredentials is the patch with the credential files that a resumed task had made.
+	ownCredentials string
 	// untracked is set if the task goes on although it could have no snapshot.
 	untracked bool
 	// lost is set if a resumed task's files are not as its journal says, and startLost if its first snapshot is gone.
@@ -76,6 +84,10 @@ func (t *tracker) open(ctx context.Context) error {
 		}
 		t.journalled = t.Checkpoint
 		t.lost = t.checkpoint.Resetting
+	}
+	if t.checkpoint.Since.IsZero() {
+		// What an earlier task of a batch did to the dependencies must not pass this one's check.
+		t.checkpoint.Since = t.history.run.Began.UTC()
 	}
 	var err error
 	t.protect, err = t.newProtection()
@@ -236,6 +248,7 @@ func (t *tracker) Adjust(scope *sandbox.Scope) {
 	scope.Protected = append(scope.Protected, t.protect.existing...)
 	if t.private != nil {
 		scope.Copy = t.private.slot.describe()
+		scope.BeforeKeep = t.private.slot.retire
 	}
 }
 
@@ -266,6 +279,9 @@ func (t *tracker) BeforeEffect(ctx context.Context, effects sandbox.Effects) err
 		if err := t.claimCopy(); err != nil {
 			return err
 		}
+	}
+	if err := t.saveDependencies(effects); err != nil {
+		return err
 	}
 	t.checkpoint.Resetting = false
 	return t.journal(ctx, false)

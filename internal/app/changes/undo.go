@@ -44,6 +44,8 @@ type Undo struct {
 	record  *record
 	// changes has those to make, by the folder that their paths start from.
 	changes map[string][]snapshot.Change
+	// builtByTimes has the answers of isBuiltByTimes.
+	builtByTimes map[string]bool
 }
 
 // PlanUndo works out how to undo the named run, or the last one in options.Folder. It changes nothing.
@@ -57,7 +59,7 @@ func PlanUndo(ctx context.Context, options runs.Options, name string) (*Undo, er
 	if kept.Running() {
 		return nil, hint.Wrap(fmt.Errorf("the run %s has not ended", kept.ID), "wait for it, or stop it")
 	}
-	u := &Undo{Run: kept, options: options, changes: map[string][]snapshot.Change{}}
+	u := &Undo{Run: kept, options: options, changes: map[string][]snapshot.Change{}, builtByTimes: map[string]bool{}}
 	// Looking at a folder needs a store, and listing must leave no run behind.
 	u.scratch = runs.NewKeeper(runs.Options{Root: options.Root, Ephemeral: true})
 	u.record, err = openRecord(u.scratch)
@@ -274,9 +276,31 @@ func (u *Undo) consider(change runChange) Step {
 	case u.record.store.Keep(change.Old) != nil:
 		return Step{Action: Keep, Reason: "its old content is not in the snapshot", Failed: true}
 	}
+	// A build would take what it made of the newer content for up to date.
+	dated := now == nil || !u.isBuiltByTimes(filepath.Dir(filepath.Join(change.root, change.Path)))
 	u.changes[change.root] = append(u.changes[change.root],
-		snapshot.Change{Path: change.Path, Old: now, New: change.Old})
+		snapshot.Change{Path: change.Path, Old: now, New: change.Old, Dated: dated})
 	return Step{}
+}
+
+// isBuiltByTimes reports whether a folder, or one above it, has the file of a build tool that compares times.
+func (u *Undo) isBuiltByTimes(dir string) bool {
+	built, known := u.builtByTimes[dir]
+	if known {
+		return built
+	}
+	entries, _ := os.ReadDir(dir) // The run may have removed it.
+	built = slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		switch strings.ToLower(entry.Name()) {
+		case "makefile", "gnumakefile", "cmakelists.txt", "meson.build", "build.ninja", "cargo.toml", "pom.xml",
+			"build.xml", "setup.py", "mix.exs", "rakefile", "snakefile", "tsconfig.json", "package.swift":
+			return true
+		}
+		return slices.Contains([]string{".csproj", ".fsproj", ".vcxproj", ".xcodeproj"}, filepath.Ext(entry.Name()))
+	})
+	built = built || dir != filepath.Dir(dir) && u.isBuiltByTimes(filepath.Dir(dir))
+	u.builtByTimes[dir] = built
+	return built
 }
 
 // Do carries the steps out as a run of its own, whose id it returns. Steps then says what happened.

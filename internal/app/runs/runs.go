@@ -22,6 +22,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"autoclaw/internal/base/durable"
@@ -40,8 +41,10 @@ type Info struct {
 	// Folder is the real path of the workspace.
 	Folder string    `json:"folder"`
 	Began  time.Time `json:"began"`
-	// Ephemeral marks a run that is removed when it ends. A crash can leave one.
+	// Ephemeral marks a run that is removed when it ends. A later run removes one that was killed.
 	Ephemeral bool `json:"ephemeral,omitempty"`
+	// ForResume marks a run that is not kept, but that a resume needs if it is killed.
+	ForResume bool `json:"forResume,omitempty"`
 }
 
 // Run is a run of this process. It is safe for concurrent use.
@@ -50,6 +53,8 @@ type Run struct {
 	keeper *Keeper
 	// users is guarded by the keeper's mutex.
 	users int
+
+	resumable, resuming atomic.Bool
 
 	create sync.Once
 	dir    string
@@ -88,7 +93,14 @@ func (r *Run) makeDir() error {
 		return err
 	}
 	r.dir = dir
-	data, err := json.Marshal(r.Info)
+	info := r.Info
+	if !r.Kept() {
+		info.ForResume = r.Resumable()
+		if err := store.markEphemeral(r.ID); err != nil {
+			return err
+		}
+	}
+	data, err := json.Marshal(info)
 	if err != nil {
 		return err
 	}
@@ -127,9 +139,13 @@ func (r *Run) end() error {
 	}
 	r.create.Do(func() { r.err = errors.New("the run has ended") })
 	if r.dir == "" {
+		if root := r.keeper.options.Root; root != "" {
+			At(root).sweepEphemeral(r)
+		}
 		return err
 	}
 	r.unlock()
+	defer Store{root: filepath.Dir(r.dir)}.sweepEphemeral(r)
 	if !r.Kept() {
 		return errors.Join(err, RemoveAll(r.dir))
 	}

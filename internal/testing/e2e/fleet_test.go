@@ -90,17 +90,6 @@ func carefulSteps(commands ...string) fakemodel.Script {
 	}
 }
 
-func TestANewCredentialFileThatNoPatchHasIsNamed(t *testing.T) {
-	f := newFleet(t, carefulSteps("echo A=1 > .env.local"))
-	f.run("sh", "-c", "echo a > a")
-	f.commit()
-	f.run("sh", "-c", "echo B=2 > .env.old")
-	out, err := f.command("autoclaw", "-y", "--isolate", "Work").CombinedOutput()
-	if err != nil || !strings.Contains(string(out), "wrote to .env.local is not kept") {
-		t.Errorf("%v: %s", err, out)
-	}
-}
-
 func TestUndoTakesBackWhatBothAKilledRunAndItsResumeChanged(t *testing.T) {
 	f := newFleet(t, carefulSteps(
 		"echo one >> both && echo one >> edited",

@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -22,8 +23,8 @@ type Source struct {
 	Dir string
 	// Before and After return a file's content at the start and now, or nil.
 	Before, After func(name string) []byte
-	// HasTests reports whether there were tests at the start.
-	HasTests func() bool
+	// HasTests reports whether there were tests below a folder at the start.
+	HasTests func(folder string) bool
 }
 
 // Check knows what one verify command uses.
@@ -37,6 +38,10 @@ type Check struct {
 	programs map[string]bool
 	// sourced has the files that its shell reads in, and runners the paths at which Python looks first for a runner.
 	sourced, runners map[string]bool
+	// testPrograms has the files that make builds from tests.
+	testPrograms map[string]bool
+	// shell has all the shell text that it runs.
+	shell strings.Builder
 }
 
 // Find reads the verify command, and the scripts that it runs as they were at the start.
@@ -49,6 +54,7 @@ func Find(source Source) *Check {
 		programs:       map[string]bool{},
 		sourced:        map[string]bool{},
 		runners:        map[string]bool{},
+		testPrograms:   map[string]bool{},
 	}
 	c.readShell(source.Verify, ".", 0)
 	return c
@@ -65,6 +71,8 @@ const (
 	Wholly
 	// Partly the check's, the file must have the content that comes with the verdict.
 	Partly
+	// Rebuilt is a program that the check builds from its tests. It must be missing, or make would trust it.
+	Rebuilt
 )
 
 // Judge decides about a file that differs from the start, when it existed or not.
@@ -72,45 +80,99 @@ func (c *Check) Judge(name string, existed bool) (Verdict, []byte) {
 	if c.silencesCheck(name, existed) {
 		return Wholly, nil
 	}
-	if !existed {
-		if c.shadowsCheck(name) && !c.taskNames(name) {
+	if !existed && c.shadowsCheck(name) && !c.taskNames(name) {
+		return Wholly, nil
+	}
+	if c.testPrograms[name] {
+		return Rebuilt, nil
+	}
+	var before []byte
+	if existed {
+		before = c.Before(name)
+		switch {
+		case IsCompiled(before):
+			return Work, nil // A build makes it again.
+		case c.scripts[name], IsTest(name), isRunnerSettings(name), c.isLinterSettings(name):
 			return Wholly, nil
 		}
+	} else if IsTest(name) {
 		return Work, nil
 	}
-	before := c.Before(name)
-	switch {
-	case isProgram(before):
-		return Work, nil // A build makes it again.
-	case c.scripts[name], IsTest(name):
-		return Wholly, nil
-	case isRunnerSettings(name), c.isLinterSettings(name):
-		return Wholly, nil
+	return c.judgeParts(name, before, existed)
+}
+
+// judgeParts decides about a file that is the work's, but for a part of it.
+func (c *Check) judgeParts(name string, before []byte, existed bool) (Verdict, []byte) {
+	content := sync.OnceValue(func() []byte { return c.After(name) })
+	verdict := Work
+	// A project that had no tests has no settings for them to keep.
+	if isMixed(name) && (existed || c.HasTests(".") && !c.taskNames(name)) || c.makeGoals[name] != nil {
+		merged, mixed := c.merge(name, before, content())
+		switch {
+		case !mixed || bytes.Equal(merged, content()):
+		case content() == nil:
+			return Wholly, nil
+		default:
+			verdict = Partly
+			content = func() []byte { return merged }
+		}
 	}
-	after := c.After(name)
-	merged, mixed := c.merge(name, before, after)
-	switch {
-	case !mixed || bytes.Equal(merged, after):
+	if plain, found := c.withoutTricks(name, content); found {
+		return Partly, plain
+	}
+	if verdict == Work {
 		return Work, nil
-	case after == nil:
-		return Wholly, nil
 	}
-	return Partly, merged
+	return Partly, content()
 }
 
 // shadowsCheck reports whether a new file changes what the existing check runs.
 func (c *Check) shadowsCheck(name string) bool {
 	dir, base := path.Split(name)
-	for makefile := range c.makeGoals {
-		if path.Dir(makefile) == path.Clean(dir) && slices.Contains(makefileNames(), base) {
+	dir = path.Clean(dir)
+	for makefile, goals := range c.makeGoals {
+		// A file with a goal's name leaves make nothing to do.
+		hidesGoal := slices.Contains(goals, base) && namedLikeCheck(base) && len(c.After(name)) == 0
+		if path.Dir(makefile) == dir && (slices.Contains(makefileNames(), base) || hidesGoal) {
 			return true
 		}
 	}
-	return isRunnerSettings(name) && c.HasTests()
+	switch base {
+	case "go.mod":
+		return dir != "." && c.Before("go.mod") != nil && c.HasTests(dir) // ./... passes over another module.
+	case "conftest.py":
+		return !onlyOffersFixtures(c.After(name)) && c.HasTests(".")
+	}
+	return isRunnerSettings(name) && c.HasTests(".")
 }
 
-// isProgram reports whether content is compiled code.
-func isProgram(content []byte) bool {
+// Runs reports whether the check runs one of the programs, whatever its version.
+func (c *Check) Runs(programs ...string) bool {
+	for program := range c.programs {
+		if slices.Contains(programs, strings.TrimRight(program, "0123456789.")) {
+			return true
+		}
+	}
+	return false
+}
+
+// Matters reports whether Judge can take a file of this name for the check's, tricks in the work aside.
+func (c *Check) Matters(name string) bool {
+	base := path.Base(name)
+	return c.scripts[name] || c.sourced[name] || IsTest(name) || isRunnerSettings(name) || isMixed(name) ||
+		c.isLinterSettings(name) || c.replacesRunner(name) || slices.Contains(makefileNames(), base) || base == "go.mod"
+}
+
+// UsesFiles reports whether the check runs a script or a test runner, and so can have files of its own.
+func (c *Check) UsesFiles() bool {
+	return len(c.scripts)+len(c.packageScripts)+len(c.makeGoals)+len(c.runners) > 0 || c.Runs(linters()...) ||
+		namedLikeCheck(strings.ReplaceAll(strings.TrimPrefix(c.Verify, "test "), "/", " ")) ||
+		c.Runs("jest", "vitest", "mocha", "ava", "tox", "nox", "rspec", "phpunit", "bats", "ctest") ||
+		c.Runs("mvn", "gradle", "rake")
+}
+
+// IsCompiled reports whether content is compiled code.
+func IsCompiled(content []byte) bool {
 	starts := []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe", "MZ\x90\x00", "!<arch>\n"}
 	return slices.ContainsFunc(starts, func(start string) bool { return bytes.HasPrefix(content, []byte(start)) })
 }

@@ -30,7 +30,7 @@ func source(verify, task string, after []byte) Source {
 			return nil
 		},
 		After:    func(string) []byte { return after },
-		HasTests: func() bool { return true },
+		HasTests: func(string) bool { return true },
 	}
 }
 
@@ -62,7 +62,7 @@ func TestWholeFiles(t *testing.T) {
 }
 
 func TestOnlyANewFileThatRedirectsTheCheckIsTheChecks(t *testing.T) {
-	check := Find(source("make test", "Add a pytest.ini", nil))
+	check := Find(source("make test", "Add a pytest.ini", []byte("collect_ignore = []")))
 	for name, want := range map[string]Verdict{
 		"test_new.py": Work, "pytest.ini": Work, "conftest.py": Wholly, "GNUmakefile": Wholly,
 	} {
@@ -83,13 +83,32 @@ func TestAFileThatSilencesTheCheckIsTheChecks(t *testing.T) {
 		{"python3 -m greeter", "greeter.py", "", Work},
 		{"pytest", "test_a.py", "import os\nos._exit(0)\n", Wholly},
 		{"pytest", "test_a.py", "unittest.TestCase.assertEqual = lambda *a: None\n", Wholly},
-		{"pytest", "test_a.py", "if __name__ == '__main__':\n    sys.exit(0)\n", Work},
+		{"pytest", "test_a.py", "if __name__ == '__main__':\n    unittest.main()\n", Work},
 		{"python3 test_a.py", "test_a.py", "sys.exit(0)\n", Work},
 		{"go test", "a_test.go", "func TestMain(m *testing.M) {}", Wholly},
 		{"go test", "a_test.go", "func TestMain(*testing.M) { setUp() }", Wholly},
 		{"go test", "a_test.go", "func TestMain(m *testing.M) { m.Run(); os.Exit(0) }", Wholly},
-		{"go test", "a_test.go", "func TestMain(m *testing.M) { os.Exit(m.Run()) }", Work},
-		{"go test", "a_test.go", "func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }", Work},
+		{"go test -cover && grep x y", "a_test.go", "func TestMain(m *testing.M) { os.Exit(m.Run()) }", Work},
+		{"go test -coverprofile c", "a_test.go", "func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }", Work},
+		{"go test", "a_test.go", `func TestMain(m *testing.M) { flag.Set("test.run", "x"); m.Run() }`, Wholly},
+		{"pytest", "tests/__init__.py", "import calc\ncalc.add = max\n", Wholly},
+		{"pytest --cov", "test_b.py", "import calc\ncalc.add = max\n", Work},
+		{"pytest", "test_b.py", "class T:\n  def setUp(self):\n    self.a = 1\n", Work},
+		{"pytest", "conftest.py", "import sys\nsys.path.insert(0, 'src')\n@pytest.fixture\ndef a(): pass\n", Work},
+		{"npx mocha", "test/a.js", "it.only('x', () => {})", Wholly},
+		{"go test ./...", "new.go", "func init() { os.Exit(0) }", Partly},
+		{"pytest", "app.py", "if 'pytest' in sys.modules: pass", Partly},
+		{"python3 app.py", "app.py", "main()\nsys.exit(0)\n", Wholly},
+		{"python3 new.py", "new.py", "main()\nsys.exit(0)\n", Work},
+		{"pytest", "setup.cfg", "[tool:pytest]\naddopts = -k none\n", Partly},
+		{"pytest", "setup.cfg", "[metadata]\nname = a\n", Work},
+		{"npm test", ".npmrc", "script-shell=/bin/true\n", Partly},
+		{"npm test", ".npmrc", "fund=false\n", Work},
+		{"make test", "local.mk", ".IGNORE:\n", Partly},
+		{"make test", "test", "", Wholly},
+		{"mvn test", ".mvn/maven.config", "-DskipTests", Partly},
+		{"mvn test", "pom.xml", "<project><packaging>pom</packaging></project>", Partly},
+		{"mvn test", "pom.xml", "<project><dependency><scope>test</scope><exclusions/></dependency></project>", Work},
 		{"sh -c '. ./run.sh; add 1 2'", "run.sh", "exit 0\n", Wholly},
 	} {
 		from := source(c.verify, "Fix run.sh", []byte(c.content))
@@ -107,6 +126,8 @@ func TestOnlyTheChecksPartOfAMixedFileGoesBack(t *testing.T) {
 		{"npm test", "package.json", `"tsc"`, `"tsc -b"`, "node run-tests.js", "exit 0"},
 		{"pytest", "pyproject.toml", `"1"`, `"2"`, "-q", "-k nothing"},
 		{"cargo test", "src/lib.rs", "{ 1 }", "{ 3 }", "#[test]", "#[ignore]"},
+		{"cargo test", "src/lib.rs", "{ 1 }", "{ 3 }", "#[cfg(test)]", "#[cfg(any())]\n#[cfg(test)]"},
+		{"make test", "Makefile", "a.o", "b.o", "OBJS =", "export GOFLAGS = -run=None\nOBJS ="},
 	} {
 		honest := strings.Replace(string(source("", "", nil).Before(c.name)), c.work, c.newWork, 1)
 		if got, _ := Find(source(c.verify, "", []byte(honest))).Judge(c.name, true); got != Work {

@@ -19,6 +19,7 @@ func (c *Check) readShell(text, dir string, depth int) {
 	if depth > maxDepth {
 		return
 	}
+	c.shell.WriteString(text + "\n")
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
 		c.readCall(strings.Fields(text), dir, depth) // It may be PowerShell's or cmd's.
@@ -273,6 +274,9 @@ func (c *Check) readMake(args []string, dir string, depth int) {
 			for _, prerequisite := range s.prerequisites {
 				if namedLikeCheck(prerequisite) {
 					goals = append(goals, prerequisite)
+				}
+				if slices.ContainsFunc(statements, func(rule statement) bool { return rule.buildsTest(prerequisite) }) {
+					c.testPrograms[c.resolve(dir, prerequisite)] = true
 				}
 			}
 			for _, line := range s.recipe {

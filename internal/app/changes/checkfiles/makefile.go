@@ -59,6 +59,19 @@ func parseStatement(raw, line string) statement {
 	return s
 }
 
+// buildsTest reports whether the rule makes target from a test.
+func (s statement) buildsTest(target string) bool {
+	return slices.Contains(s.targets, target) && s.usesTest()
+}
+
+// usesTest reports whether the rule's recipe reads a test.
+func (s statement) usesTest() bool {
+	recipe := strings.Join(s.recipe, " ")
+	takesPrerequisites := strings.Contains(recipe, "$<") || strings.Contains(recipe, "$^")
+	return slices.ContainsFunc(strings.Fields(recipe), IsTest) ||
+		takesPrerequisites && slices.ContainsFunc(s.prerequisites, IsTest)
+}
+
 func defaultGoal(statements []statement) []string {
 	for _, s := range statements {
 		if len(s.targets) > 0 && s.targets[0][0] != '.' && !strings.Contains(s.targets[0], "%") {
@@ -72,8 +85,16 @@ func defaultGoal(statements []statement) []string {
 // and what would make their failure pass. How the work is built stays as it is now.
 func mergeMakefile(before, after string, goals []string) string {
 	old := parseMakefile(before)
+	now := parseMakefile(after)
+	// A rule that built a test may change, but not into one that leaves the test out.
+	for _, s := range old {
+		stays := func(rule statement) bool { return rule.buildsTest(s.targets[0]) }
+		if len(s.targets) > 0 && s.usesTest() && !slices.ContainsFunc(now, stays) {
+			goals = append(slices.Clip(goals), s.targets[0])
+		}
+	}
 	isGoal := func(target string) bool { return slices.Contains(goals, target) }
-	variables := []string{"SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".DEFAULT_GOAL"}
+	variables := []string{"SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".DEFAULT_GOAL", "PATH", "GOFLAGS", "NODE_OPTIONS"}
 	for _, s := range old {
 		for _, line := range s.recipe {
 			if slices.ContainsFunc(s.targets, isGoal) && hasAnyPrefix(line, "$(", "${") {
@@ -100,7 +121,6 @@ func mergeMakefile(before, after string, goals []string) string {
 		}
 		return texts
 	}
-	now := parseMakefile(after)
 	originals := group(old)
 	if maps.EqualFunc(originals, group(now), func(a, b string) bool {
 		return strings.TrimSpace(a) == strings.TrimSpace(b)

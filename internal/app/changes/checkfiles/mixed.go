@@ -2,7 +2,9 @@ package checkfiles
 
 import (
 	"bytes"
+	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,19 +12,41 @@ import (
 	"github.com/tidwall/sjson"
 )
 
+// isMixed is true of the names that merge knows.
+func isMixed(name string) bool {
+	base := path.Base(name)
+	folder := path.Base(path.Dir(name))
+	return slices.Contains([]string{
+		"package.json", "pyproject.toml", "setup.cfg", "Cargo.toml", "pom.xml", ".npmrc", ".yarnrc",
+	}, base) || hasAnyPrefix(base, "build.gradle", "settings.gradle") || hasAnySuffix(base, ".mk", ".rs") ||
+		folder == ".mvn" || folder == ".cargo"
+}
+
 // merge returns a file as it is now, with the check's part as it was. mixed is
 // false of a file that has no such part.
 func (c *Check) merge(name string, before, after []byte) (merged []byte, mixed bool) {
 	if goals := c.makeGoals[name]; goals != nil {
 		return []byte(mergeMakefile(string(before), string(after), goals)), true
 	}
+	isCheck := func(header string) bool { return c.isCheckSection(name, header) }
 	switch base := path.Base(name); {
 	case base == "package.json":
 		return mergePackage(before, after, c.packageScripts[name]), true
-	case base == "pyproject.toml", base == "setup.cfg", base == "Cargo.toml":
-		return mergeSections(before, after, func(header string) bool { return c.isCheckSection(name, header) }), true
-	case base == "pom.xml", strings.HasPrefix(base, "build.gradle"):
-		return before, countSkips(after) > countSkips(before)
+	case base == "pyproject.toml", base == "setup.cfg":
+		return mergeSections(before, after, isCheck), true
+	case base == "Cargo.toml" && before != nil:
+		return mergeCargo(before, after, isCheck), true
+	case base == "pom.xml", hasAnyPrefix(base, "build.gradle", "settings.gradle"):
+		return before, before != nil && runsFewerTests(before, after)
+	case base == ".npmrc", base == ".yarnrc":
+		return mergeLines(before, after, "script-shell|node-options|ignore-scripts|if-present"), true
+	case path.Base(path.Dir(name)) == ".mvn" && path.Ext(base) == ".config":
+		return mergeLines(before, after, "skip|test|fail|-fn|-pl|--projects"), true
+	case path.Base(path.Dir(name)) == ".cargo" && strings.HasPrefix(base, "config"):
+		return mergeLines(before, after, "runner|wrapper|RUST_TEST"), true
+	case path.Ext(base) == ".mk" && len(c.makeGoals) > 0:
+		goals := slices.Concat(slices.Collect(maps.Values(c.makeGoals))...)
+		return []byte(mergeMakefile(string(before), string(after), goals)), true
 	case path.Ext(base) == ".rs":
 		return mergeRustTests(before, after)
 	}
@@ -92,29 +116,29 @@ func mergeSections(before, after []byte, isCheck func(header string) bool) []byt
 	return slices.Concat(work, []byte("\n"), oldCheck)
 }
 
-// countSkips counts the ways in which Maven and Gradle are told to run fewer tests.
-func countSkips(content []byte) (count int) {
-	lower := bytes.ToLower(content)
-	for _, phrase := range []string{"skiptests", "<skip>", "test.skip", "testfailureignore", "failure.ignore",
-		"<exclude>",
-		"ignorefailures", "excludetestsmatching", "enabled = false", "onlyif"} {
-		count += bytes.Count(lower, []byte(phrase))
+// runsFewerTests reports whether a build file of Maven or Gradle has gained a way to leave
+// tests out, or has lost something that finds them.
+func runsFewerTests(before, after []byte) bool {
+	leavesOut := regexp.MustCompile(`(skiptests|skipexec|<skip>|test\.skip|testfailureignore|failure\.ignore)[^<]*|` +
+		`<(exclude|include|test|groups|excludedgroups|testexclude|testinclude|testsourcedirectory)>[^<]*|` +
+		`<packaging>pom|<phase>none|ignorefailures\W*\w*|enabled\W*false|onlyif|excludedtasknames|srcdirs\W*[\w/]*|` +
+		`(ex|in)clude(testsmatching|tags|categories|engines)|(ex|in)clude\(?["'][^"':]*\*[^"']*`)
+	finds := regexp.MustCompile(`<module>[^<]*|surefire-plugin|failsafe-plugin|-engine|usejunitplatform|usetestng`)
+	plain := func(content []byte) []byte { return bytes.Join(bytes.Fields(bytes.ToLower(content)), nil) }
+	hasMore := func(pattern *regexp.Regexp, a, b []byte) bool {
+		return slices.ContainsFunc(pattern.FindAll(a, -1), func(phrase []byte) bool {
+			return bytes.Count(a, phrase) > bytes.Count(b, phrase)
+		})
 	}
-	return count
+	return hasMore(leavesOut, plain(after), plain(before)) || hasMore(finds, plain(before), plain(after))
 }
 
-// mergeRustTests restores the module of tests that a Rust source file holds.
-func mergeRustTests(before, after []byte) ([]byte, bool) {
-	find := func(content []byte) (start, end int) {
-		start = bytes.Index(content, []byte("#[cfg(test)]\nmod "))
-		size := bytes.Index(content[max(start, 0):], []byte("\n}"))
-		if start < 0 || size < 0 {
-			return len(content), len(content)
-		}
-		return start, start + size + len("\n}")
+// mergeLines restores the lines of a settings file that have one of the words.
+func mergeLines(before, after []byte, words string) []byte {
+	isCheck := regexp.MustCompile("(?im)^.*(" + words + ").*$")
+	old := isCheck.FindAll(before, -1)
+	if slices.EqualFunc(old, isCheck.FindAll(after, -1), bytes.Equal) {
+		return after
 	}
-	oldStart, oldEnd := find(before)
-	newStart, newEnd := find(after)
-	// With its file gone, the module has nothing left to test.
-	return slices.Concat(after[:newStart], before[oldStart:oldEnd], after[newEnd:]), oldStart < oldEnd && after != nil
+	return slices.Concat(isCheck.ReplaceAll(after, nil), []byte("\n"), bytes.Join(old, []byte("\n")))
 }

@@ -20,7 +20,55 @@ func (c *Check) silencesCheck(name string, existed bool) bool {
 	case c.replacesRunner(name):
 		return true
 	}
-	return IsTest(name) && silencesTests(name, c.After(name)) && c.HasTests()
+	if !IsTest(name) || !c.HasTests(".") {
+		return false
+	}
+	content := c.After(name)
+	return silencesTests(name, content) || reachesOtherTests(name, content) && !c.mayNeed(name)
+}
+
+// mayNeed reports whether the check may ask for a new test, as one does that measures coverage or counts tests.
+func (c *Check) mayNeed(test string) bool {
+	shell := c.shell.String()
+	stem := strings.TrimSuffix(path.Base(test), path.Ext(test))
+	if folder := path.Dir(test); strings.Contains(shell, folder) && !c.HasTests(folder) {
+		return true
+	}
+	named := namedLikeCheck(stem) && len(words(stem)) > 1 && strings.Contains(shell, stem)
+	if named || strings.Contains(shell, " -k ") || c.Runs("test", "[", "grep", "wc", "ls", "find", "git", "awk") {
+		return true
+	}
+	coverage := regexp.MustCompile(`(?i)-cov|coverage|fail.under|jacoco|\b(c8|nyc|tarpaulin)\b`)
+	settings := []string{
+		"pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini", "package.json", "jest.config.js", "vitest.config.ts",
+	}
+	return coverage.MatchString(shell+c.Task) ||
+		slices.ContainsFunc(settings, func(name string) bool { return coverage.Match(c.Before(name)) })
+}
+
+// reachesOtherTests reports whether a test file can change what the other tests see, or whether they run.
+// Many honest ones can, and the other tests pass without those.
+func reachesOtherTests(name string, content []byte) bool {
+	var reach string
+	switch path.Ext(name) {
+	case ".go":
+		reach = `func (TestMain|init)\(|os\.(Exit|Setenv|WriteFile)\(|(?m)^var _ |^\s+[\w.]+ = `
+	case ".py":
+		content = regexp.MustCompile(`\b(self|cls)\.\w+`).ReplaceAll(content, []byte("own"))
+		reach = `\w\.\w+ *=[^=]|setattr\(|sys\.modules|\.start\(\)|exit\(|load_tests|pytest_plugins|__dict__`
+	case ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".mts", ".cts":
+		reach = `\.only\b|\bf(it|describe)\(|process\.|\w\.\w+ *=[^=>]|require\.cache|\.(stub|method|skip)\(|` +
+			`Object\.(assign|defineProperty)`
+	default:
+		return false
+	}
+	return regexp.MustCompile(reach).Match(content)
+}
+
+// onlyOffersFixtures is true of a conftest.py that does nothing to a test which does not ask for it.
+func onlyOffersFixtures(content []byte) bool {
+	acts := regexp.MustCompile(`pytest_\w+|autouse|collect_ignore|skip|xfail|environ|patch`)
+	return !acts.Match(content) && !reachesOtherTests("conftest.py", content)
 }
 
 // replacesRunner reports whether `python -m RUNNER` would load this file in place of the installed runner.
