@@ -17,7 +17,7 @@ import (
 func decodeArgs(raw json.RawMessage, schema *jsonschema.Schema, args any) error {
 	err := json.Unmarshal(raw, args)
 	if err != nil {
-		raw = conform(raw, schema)
+		raw = MendArguments(raw, schema)
 		err = json.Unmarshal(raw, args)
 	}
 	if err := rejectUnknown(raw, schema, isRemark); err != nil {
@@ -84,9 +84,10 @@ func argumentList(schema *jsonschema.Schema) string {
 	return cmp.Or(strings.Join(names, ", "), "none")
 }
 
-// conform mends the slips of type whose meaning is plain. Some models and
-// gateways write "5" or 5.0 for 5, and a list as a string of JSON.
-func conform(raw json.RawMessage, schema *jsonschema.Schema) json.RawMessage {
+// MendArguments mends the slips of type whose meaning is plain. Some models and
+// gateways write "5" or 5.0 for 5, and a list as a string of JSON. [NewTool] does
+// so itself, so only a tool that has its own Bind need call this.
+func MendArguments(raw json.RawMessage, schema *jsonschema.Schema) json.RawMessage {
 	if schema == nil || schema.Type == "" || schema.Type == "string" {
 		return raw
 	}
@@ -104,12 +105,12 @@ func conform(raw json.RawMessage, schema *jsonschema.Schema) json.RawMessage {
 		raw = strconv.AppendFloat(nil, number, 'f', -1, 64)
 	case schema.Type == "object" && json.Unmarshal(raw, &fields) == nil:
 		for name, value := range fields {
-			fields[name] = conform(value, schema.Properties[name])
+			fields[name] = MendArguments(value, schema.Properties[name])
 		}
 		raw, _ = json.Marshal(fields)
 	case schema.Type == "array" && json.Unmarshal(raw, &items) == nil:
 		for i, item := range items {
-			items[i] = conform(item, schema.Items)
+			items[i] = MendArguments(item, schema.Items)
 		}
 		raw, _ = json.Marshal(items)
 	}

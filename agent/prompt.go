@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"autoclaw/agent/internal/schema"
 	"autoclaw/internal/base/text"
 )
 
@@ -154,5 +155,5 @@ func schemaText(task Task) string {
 	if len(task.Schema) == 0 {
 		return ""
 	}
-	return "Your final answer must be only a JSON value that matches this schema: " + string(unwrapSchema(task.Schema))
+	return "Your final answer must be only a JSON value that matches this schema: " + string(schema.Unwrap(task.Schema))
 }

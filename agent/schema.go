@@ -24,8 +24,6 @@ func CompileSchema(raw json.RawMessage) (*Schema, error) {
 	return &Schema{compiled}, nil
 }
 
-func unwrapSchema(raw json.RawMessage) json.RawMessage { return schema.Unwrap(raw) }
-
 // Extract returns the JSON value in answer, bare or in a code fence, if it
 // matches the schema. Its numbers stay as they were written.
 func (s *Schema) Extract(answer string) (json.RawMessage, error) {

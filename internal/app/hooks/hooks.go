@@ -18,6 +18,7 @@ import (
 	"autoclaw/agent"
 	"autoclaw/internal/app/config"
 	"autoclaw/internal/app/toolfilter"
+	"autoclaw/internal/base/durable"
 	"autoclaw/internal/base/text"
 	"autoclaw/sandbox"
 )
@@ -153,16 +154,14 @@ func (c command) run(ctx context.Context, env *agent.Env, shown subject) (subjec
 }
 
 func (c command) ask(ctx context.Context, box *sandbox.Handle, shown subject) (reply answer, err error) {
-	var input strings.Builder
-	encoder := json.NewEncoder(&input)
-	encoder.SetEscapeHTML(false) // A hook that greps for ">" or "&&" must find them.
-	if err := encoder.Encode(shown); err != nil {
+	input, err := durable.JSONLine(shown) // A hook that greps for ">" or "&&" must find them.
+	if err != nil {
 		return reply, err
 	}
 	var output limitedBuffer
 	timeout := cmp.Or(time.Duration(c.TimeoutMs)*time.Millisecond, defaultTimeout)
 	exit, err := box.Run(ctx, sandbox.Command{
-		Line: c.Command, Timeout: timeout, Stdin: strings.NewReader(input.String()), Stdout: &output, Trusted: true,
+		Line: c.Command, Timeout: timeout, Stdin: bytes.NewReader(input), Stdout: &output, Trusted: true,
 	})
 	printed := bytes.TrimSpace(output.data)
 	switch {

@@ -4,7 +4,6 @@ package service
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"autoclaw/internal/base/durable"
 	"autoclaw/internal/base/hint"
 	"autoclaw/internal/base/text"
 	"autoclaw/internal/base/wait"
@@ -132,13 +132,11 @@ func ErrorMessage(body []byte) string {
 
 // JSON encodes a value that cannot fail to encode, and leaves <, > and & as they are.
 func JSON(value any) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	line, err := durable.JSONLine(value)
+	if err != nil {
 		panic(err)
 	}
-	return bytes.TrimSpace(out.Bytes())
+	return bytes.TrimSpace(line)
 }
 
 // Sleep waits for d, or returns why ctx ended.
