@@ -13,6 +13,8 @@ import (
 type ChangeOptions struct {
 	// Ephemeral keeps no transcript and no snapshot once the run ends.
 	Ephemeral bool
+	// ContainerCommand says that autoclaw is what its container runs. See [runs.Run.Lasts].
+	ContainerCommand bool
 	// PatchFile, if set, gets a one-shot's changes.
 	PatchFile string
 }

@@ -24,11 +24,12 @@ func RunOptions(cfg *config.Config) runs.Options {
 
 func newKeeper(cfg *config.Config, workspace string, options Options) *runs.Keeper {
 	return runs.NewKeeper(runs.Options{
-		Root:      cfg.Global("runs"),
-		Folder:    workspace,
-		Ephemeral: options.Ephemeral || bool(cfg.Ephemeral),
-		LongLived: options.LongLived,
-		Retention: Retention(cfg),
+		Root:             cfg.Global("runs"),
+		Folder:           workspace,
+		Ephemeral:        options.Ephemeral || bool(cfg.Ephemeral),
+		LongLived:        options.LongLived,
+		ContainerCommand: options.ContainerCommand,
+		Retention:        Retention(cfg),
 	})
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"os/signal"
@@ -53,4 +54,14 @@ func superviseAsInit() (code int, supervised bool, err error) {
 			return status.ExitStatus(), true, nil
 		}
 	}
+}
+
+// isContainerCommand reports whether autoclaw is what its container runs, so that the container ends with it.
+func isContainerCommand() bool {
+	if os.Getppid() != 1 {
+		return os.Getpid() == 1
+	}
+	first, _ := os.ReadFile("/proc/1/comm") // A process that cannot be seen is not autoclaw's.
+	own, err := os.ReadFile("/proc/self/comm")
+	return err == nil && bytes.Equal(first, own)
 }

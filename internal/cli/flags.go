@@ -123,6 +123,7 @@ func (f *runFlags) load(c *command.Context) (*config.Config, error) {
 		return nil, err
 	}
 	f.options.Version = Version()
+	f.options.ContainerCommand = isContainerCommand()
 	return cfg, f.checkAlerts(cfg)
 }
 

@@ -24,6 +24,10 @@ func (f *taskFlags) runOnce(c *command.Context, talk *conversation, text string)
 	ctx, leave := talk.app.JoinRun(f.withApprover(c.Context, con))
 	defer leave()
 	run := runs.From(ctx)
+	if f.options.ContainerCommand && f.options.PatchFile == "" && talk.app.Defaults().Isolated() && !run.Lasts() {
+		return hint.Wrap(errors.New("the patch of an isolated task would be lost with this container"),
+			"name a file in a mounted folder, such as --patch changes.patch")
+	}
 	task := talk.template
 	task.Text = text
 	if text == "" {
@@ -55,7 +59,7 @@ func (f *taskFlags) runOnce(c *command.Context, talk *conversation, text string)
 	} else if talk.session != nil && result.Completed() {
 		app.Approvals(talk.app.Config).DropRun(source)
 	}
-	if !result.Completed() && run.Kept() {
+	if !result.Completed() && run.Lasts() {
 		next = append(next, showHint(run.ID))
 	}
 	for _, line := range next {

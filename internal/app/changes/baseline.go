@@ -39,7 +39,7 @@ func (t *tracker) Restorable(file string) bool {
 	if !ok || t.private != nil {
 		return ok
 	}
-	if !t.history.run.Kept() || t.start.SkippedAt(name) != nil {
+	if !t.history.run.Lasts() || t.start.SkippedAt(name) != nil {
 		return false
 	}
 	if e := t.start.Find(name); e != nil && !e.Saved() {

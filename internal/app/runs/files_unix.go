@@ -17,3 +17,8 @@ func isOwnAndWritable(dir string) bool {
 }
 
 func linkCount(info fs.FileInfo) int64 { return max(int64(info.Sys().(*syscall.Stat_t).Nlink), 1) }
+
+func isOnRootDevice(dir string) bool {
+	var root, stat unix.Stat_t
+	return unix.Stat("/", &root) != nil || unix.Stat(dir, &stat) != nil || root.Dev == stat.Dev
+}

@@ -21,6 +21,8 @@ type Options struct {
 	// Otherwise there is one run, until Close.
 	LongLived bool
 	Retention Retention
+	// ContainerCommand says that the container ends with this process.
+	ContainerCommand bool
 }
 
 // Keeper begins and ends the runs of one process. It is safe for concurrent use.

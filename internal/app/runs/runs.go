@@ -113,6 +113,16 @@ func (r *Run) Kept() bool {
 	return err == nil && !r.Ephemeral && !store.temporary
 }
 
+// Lasts reports whether the run's folder can be counted on once autoclaw has exited.
+// A container's own files usually go with it, while those of a volume stay.
+func (r *Run) Lasts() bool {
+	if !r.Kept() {
+		return false
+	}
+	store, _ := r.keeper.Store() // Kept has seen it work.
+	return !r.keeper.options.ContainerCommand || !isOnRootDevice(store.root)
+}
+
 // Value returns the run's value for key, which create makes on first use. If end
 // is not nil, it is called when the run ends, before its folder is pruned or removed.
 func Value[T any](r *Run, key any, create func() (value T, end func() error)) T {

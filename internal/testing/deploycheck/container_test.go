@@ -59,9 +59,9 @@ type container struct {
 	isMachine bool
 }
 
-// run does what a container engine would, with work mounted at /workspace.
+// arguments make unshare do what a container engine would, with work mounted at /workspace.
 // That folder is user 4321's, as a checkout on the host is somebody's.
-func (c container) run(t *testing.T, work string, env []string, command ...string) string {
+func (c container) arguments(t *testing.T, work string, env []string, command ...string) []string {
 	t.Helper()
 	output(t, "chown", "-R", "4321:4321", work)
 	args := []string{
@@ -71,11 +71,16 @@ func (c container) run(t *testing.T, work string, env []string, command ...strin
 	if c.home != "" {
 		args = append(args, "HOME="+c.home)
 	}
-	return output(t, "unshare", slices.Concat(args, c.env, env, command)...)
+	return slices.Concat(args, c.env, env, command)
+}
+
+func (c container) run(t *testing.T, work string, env []string, command ...string) string {
+	t.Helper()
+	return output(t, "unshare", c.arguments(t, work, env, command...)...)
 }
 
 func (c container) runMainJob(t *testing.T, job mainJob) {
 	t.Helper()
 	work, env := job.prepare(t)
-	t.Log(c.run(t, work, env, "sh", "job.sh"))
+	c.run(t, work, env, "sh", "job.sh")
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -60,7 +61,28 @@ func TestTheImageRunsTheMainJob(t *testing.T) {
 			`cat /proc/1/comm > seen && git init -q && git add . && git commit -qm x &&
 			TZ=Asia/Shanghai date +%z | jq -R . >> seen && curl -V && test -s /etc/ssl/certs/ca-certificates.crt`))
 		c.runMainJob(t, mainJob{backend: "landlock", outside: "/mnt/x", keepsRuns: c.user == 0 && !c.readOnly})
+		checkNothingGoesWithTheContainer(t, c)
 	})
+}
+
+// Under docker run --rm, only a volume keeps a patch, or a snapshot for undo. /mnt is one.
+func checkNothingGoesWithTheContainer(t *testing.T, c container) {
+	env := modelVariables(t, fakemodel.Steps(fakemodel.Shell("rm -f *.orig"), fakemodel.Say("Done.")))
+	for _, test := range []struct{ home, flag, want string }{
+		{c.home, "-n", "undo could not restore"},
+		{c.home, "--isolate", "--patch changes.patch"},
+		{"/mnt/home", "-n", `"changed":["a.orig"]`},
+		{"/mnt/home", "--isolate", `"patch":"/mnt/home/`},
+	} {
+		work := t.TempDir()
+		write(t, work+"/a.orig", "the only copy")
+		c.home = test.home
+		args := c.arguments(t, work, env, "autoclaw", "Tidy up", "-y", "--json", test.flag)
+		events, err := exec.Command("unshare", args...).CombinedOutput()
+		if !strings.Contains(string(events), test.want) {
+			t.Errorf("%+v: %v\n%s", test, err, events)
+		}
+	}
 }
 
 func TestTheImageWithChromiumDrawsAndBrowses(t *testing.T) {

@@ -24,9 +24,9 @@ func TestGoInstallFromAGitURLRunsTheMainJob(t *testing.T) {
 	job := exec.Command("sh", "job.sh")
 	job.Dir = work
 	job.Env = append(env, "HOME="+home, "PATH="+bin+":/usr/bin:/bin")
-	text, err := job.CombinedOutput()
-	t.Log(string(text))
-	must(t, err)
+	if text, err := job.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
 }
 
 // buildDeb makes the release for this machine alone, and returns its folder.
