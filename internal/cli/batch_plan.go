@@ -62,7 +62,7 @@ func (b *batchRun) printPlan(a *app.App, m *batch.Manifest) error {
 		if b.con.json {
 			b.con.writeEvent(agent.Event{Time: time.Now(), ID: item.Task.ID, Data: task})
 		} else {
-			_, _ = out.WriteString(printable(task.text(item.Task.ID))) // Flush reports any error.
+			_, _ = out.WriteString(text.Printable(task.text(item.Task.ID))) // Flush reports any error.
 		}
 	}
 	if err := out.Flush(); err != nil {
@@ -81,9 +81,9 @@ func (b *batchRun) printPlan(a *app.App, m *batch.Manifest) error {
 }
 
 func estimateText(e app.Estimate, fansOut bool) string {
-	line := fmt.Sprintf("Estimate for the first requests: about %s input tokens", count(float64(e.Tokens)))
+	line := fmt.Sprintf("Estimate for the first requests: about %s input tokens", roughCount(float64(e.Tokens)))
 	if e.Cost > 0 {
-		line += ", " + dollars(e.Cost)
+		line += ", " + text.Dollars(e.Cost)
 	}
 	if e.Unpriced != "" {
 		line += fmt.Sprintf(" (no price is known for %s)", e.Unpriced)

@@ -83,7 +83,7 @@ func (p *batchProgress) showEvent(e agent.Event) {
 		p.plan.Skipped = data.Skipped
 		if data.Total > data.Skipped {
 			made := fmt.Sprintf("%s: %s, one for each element", text.Line(e.ID, 80), text.Plural(data.Tasks, "task"))
-			p.print(out, out.paint(dim, printable(made)))
+			p.print(out, out.paint(dim, text.Printable(made)))
 		}
 	case agent.RunStart:
 		if e.Parent == "" {
@@ -97,7 +97,7 @@ func (p *batchProgress) showEvent(e agent.Event) {
 		if e.ID == "" {
 			p.print(out, eventLine(out, e))
 		} else {
-			p.print(out, printable(text.Line(e.ID, 80))+": "+eventLine(out, e))
+			p.print(out, text.Printable(text.Line(e.ID, 80))+": "+eventLine(out, e))
 		}
 	}
 }
@@ -134,7 +134,7 @@ func (p *batchProgress) showRow(row batch.Row, abandoned int) {
 			text.Line(row.Name(), 80), row.Status, text.Plural(row.Steps, "step"), elapsed(row.DurationMs), reason)))
 	}
 	if answer := finalAnswer(row.Result); answer != "" && !p.con.json {
-		p.print(p.con.stdout, p.con.stdout.paint(bold, row.Name()+":")+" "+printable(answer))
+		p.print(p.con.stdout, p.con.stdout.paint(bold, row.Name()+":")+" "+text.Printable(answer))
 	}
 }
 
@@ -190,13 +190,11 @@ func (p *batchProgress) counts(took time.Duration) string {
 
 func spending(usage agent.Usage) string {
 	line := text.Plural(usage.TotalTokens, "token")
-	if tokens := float64(usage.TotalTokens); tokens >= 1e6 {
-		line = fmt.Sprintf("%.1fM tokens", tokens/1e6)
-	} else if tokens >= 1e4 {
-		line = fmt.Sprintf("%.0fk tokens", tokens/1e3)
+	if usage.TotalTokens >= 10_000 {
+		line = roughCount(float64(usage.TotalTokens)) + " tokens"
 	}
 	if usage.Cost > 0 {
-		line += fmt.Sprintf(" ($%.4f)", usage.Cost)
+		line += " (" + text.Dollars(usage.Cost) + ")"
 	}
 	return line
 }

@@ -100,7 +100,7 @@ func summaryText(out *stream, s batch.Summary) string {
 	if len(s.Models) > 1 {
 		for _, m := range s.Models {
 			lines = append(lines,
-				printable(fmt.Sprintf("  %s: %d completed · %s", m.Model, m.Completed, spending(m.Usage))))
+				text.Printable(fmt.Sprintf("  %s: %d completed · %s", m.Model, m.Completed, spending(m.Usage))))
 		}
 	}
 	if s.Dependants > 0 {
@@ -122,7 +122,8 @@ func errorLines(out *stream, commonest []batch.ErrorCount) (lines []string) {
 		if e.Count > 1 {
 			example += ", …"
 		}
-		lines = append(lines, printable(fmt.Sprintf("%6d × %s", e.Count, e.Error))+out.paint(dim, " ("+example+")"))
+		counted := text.Printable(fmt.Sprintf("%6d × %s", e.Count, e.Error))
+		lines = append(lines, counted+out.paint(dim, " ("+example+")"))
 	}
 	return lines
 }

@@ -71,10 +71,10 @@ func withoutSelection(args []string) []string {
 }
 
 func forecastText(f *batch.Forecast) string {
-	tokens := count(f.Tokens.Low) + " to " + count(f.Tokens.High) + " tokens"
+	tokens := roughCount(f.Tokens.Low) + " to " + roughCount(f.Tokens.High) + " tokens"
 	cost := tokens + " (no price is known for the model)"
 	if f.Cost.High > 0 {
-		cost = fmt.Sprintf("%s to %s (%s)", dollars(f.Cost.Low), dollars(f.Cost.High), tokens)
+		cost = fmt.Sprintf("%s to %s (%s)", text.Dollars(f.Cost.Low), text.Dollars(f.Cost.High), tokens)
 	}
 	return strings.Join([]string{
 		fmt.Sprintf("Forecast for all %s, from %d:", text.Plural(f.Tasks, "task"), f.Tried),
@@ -85,7 +85,7 @@ func forecastText(f *batch.Forecast) string {
 	}, "\n")
 }
 
-func count(n float64) string {
+func roughCount(n float64) string {
 	switch {
 	case n >= 1e6:
 		return fmt.Sprintf("%.1fM", n/1e6)
@@ -93,13 +93,6 @@ func count(n float64) string {
 		return fmt.Sprintf("%.0fk", n/1e3)
 	}
 	return fmt.Sprintf("%.0f", n)
-}
-
-func dollars(amount float64) string {
-	if amount >= 1 {
-		return fmt.Sprintf("$%.2f", amount)
-	}
-	return fmt.Sprintf("$%.4f", amount)
 }
 
 // repeatsLines says how often the tasks complete and agree, and lists the least steady.
@@ -124,7 +117,7 @@ func repeatsLines(tasks []batch.Repeats) []string {
 		text.Plural(len(tasks), "task"), always, agreeing, len(tasks)-always-never, never)}
 	for _, task := range tasks[:min(len(tasks), shownTasks)] {
 		lines = append(lines, fmt.Sprintf("  %s: %d/%d completed, %d/%d agree",
-			printable(text.Line(task.ID, 80)), task.Completed, task.Runs, task.Agreeing, task.Completed))
+			text.Printable(text.Line(task.ID, 80)), task.Completed, task.Runs, task.Agreeing, task.Completed))
 	}
 	if more := len(tasks) - shownTasks; more > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d more that are at least as steady; --json lists them", more))

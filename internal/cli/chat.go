@@ -163,18 +163,18 @@ func (c *chat) view(ctx context.Context) error {
 	if c.lastTool == nil {
 		return errors.New("no tool has run yet")
 	}
-	text := c.lastTool.Text
+	content := c.lastTool.Text
 	if whole, err := os.ReadFile(c.lastTool.OutputFile); err == nil {
-		text = string(whole)
+		content = string(whole)
 	}
 	words := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("PAGER")), "less"))
 	if _, err := exec.LookPath(words[0]); err != nil {
-		c.con.stdout.println(text)
+		c.con.stdout.println(content)
 		return nil
 	}
 	pager := exec.CommandContext(ctx, words[0], words[1:]...)
 	pager.Env = c.app.Sandbox.ChildEnv()
-	pager.Stdin = strings.NewReader(printable(text))
+	pager.Stdin = strings.NewReader(text.Printable(content))
 	pager.Stdout = os.Stdout
 	pager.Stderr = os.Stderr
 	defer c.con.takeInterrupts(func() {})() // Ctrl-C is the pager's.

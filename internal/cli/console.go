@@ -114,7 +114,7 @@ func (s *stream) raw(text string) { _, _ = s.Write([]byte(text)) }
 func (s *stream) line(text string) { s.raw(text + "\n") }
 
 // println prints any text, with its control characters made visible.
-func (s *stream) println(text string) { s.line(printable(text)) }
+func (s *stream) println(words string) { s.line(text.Printable(words)) }
 
 // style is an SGR parameter.
 type style string
@@ -129,11 +129,9 @@ const (
 )
 
 // paint makes text printable, and gives it a style where the stream has colour.
-func (s *stream) paint(look style, text string) string {
+func (s *stream) paint(look style, words string) string {
 	if !s.colour {
-		return printable(text)
+		return text.Printable(words)
 	}
-	return "\x1b[" + string(look) + "m" + printable(text) + "\x1b[0m"
+	return "\x1b[" + string(look) + "m" + text.Printable(words) + "\x1b[0m"
 }
-
-func printable(s string) string { return text.Printable(s) }

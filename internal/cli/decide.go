@@ -174,7 +174,7 @@ func (f *approveFlags) list(con *console, store approvals.Store, calls []app.Wai
 	for _, group := range groups {
 		source := group[0].Source
 		if len(groups) > 1 && !con.json {
-			con.stdout.line(con.stdout.paint(bold, printable(sourceWords(source))) + "\n")
+			con.stdout.line(con.stdout.paint(bold, text.Printable(sourceWords(source))) + "\n")
 		}
 		undecided := 0
 		for _, call := range group {
@@ -253,7 +253,7 @@ func printWaitingCall(con *console, call app.WaitingCall) error {
 	}
 	// The decision is about the arguments. The description adds what they only imply, such as a full path.
 	arguments := argumentsText(string(call.Args))
-	lines = append(lines, printable(indent("  ", arguments)))
+	lines = append(lines, text.Printable(indent("  ", arguments)))
 	if _, effect, _ := strings.Cut(call.Effects, ": "); arguments != "command: "+effect {
 		lines = append(lines, out.paint(dim, indent("  │ ", call.Effects)))
 	}

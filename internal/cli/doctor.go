@@ -65,7 +65,7 @@ func printFindings(out *stream, findings []app.Finding, ready bool) {
 		} else if !f.OK {
 			mark = out.paint(red, "✗")
 		}
-		out.line(mark + printable(fmt.Sprintf(" %-11s %s", f.Name,
+		out.line(mark + text.Printable(fmt.Sprintf(" %-11s %s", f.Name,
 			strings.ReplaceAll(f.Detail, "\n", "\n"+strings.Repeat(" ", 14)))))
 		if f.Remedy != "" {
 			out.line(out.paint(dim, fmt.Sprintf("  %-11s hint: %s", "", f.Remedy)))

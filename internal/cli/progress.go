@@ -27,11 +27,11 @@ type narrator struct {
 func (n *narrator) show(e agent.Event) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if text, ok := e.Data.(agent.Text); ok {
-		if n.out.terminal && !text.Reasoning && e.Parent == "" {
-			n.streamed.WriteString(text.Delta)
-			n.midLine = !strings.HasSuffix(text.Delta, "\n")
-			n.out.raw(printable(text.Delta))
+	if streamed, ok := e.Data.(agent.Text); ok {
+		if n.out.terminal && !streamed.Reasoning && e.Parent == "" {
+			n.streamed.WriteString(streamed.Delta)
+			n.midLine = !strings.HasSuffix(streamed.Delta, "\n")
+			n.out.raw(text.Printable(streamed.Delta))
 		}
 		return
 	}
@@ -86,7 +86,7 @@ func eventLine(out *stream, e agent.Event) string {
 	var line string
 	switch data := e.Data.(type) {
 	case agent.ToolCall:
-		line = out.paint(cyan, "> "+text.Line(data.Tool, 60)) + " " + printable(argsSummary(data.Args))
+		line = out.paint(cyan, "> "+text.Line(data.Tool, 60)) + " " + text.Printable(argsSummary(data.Args))
 	case agent.ToolResult:
 		switch {
 		case data.Refused != "":
@@ -137,7 +137,7 @@ func endingLine(out *stream, result agent.Result) string {
 		counts += ", " + text.Plural(tokens, "token")
 	}
 	if cost := result.Usage.Cost; cost > 0 {
-		counts += fmt.Sprintf(", $%.4f", cost)
+		counts += ", " + text.Dollars(cost)
 	}
 	if result.Patch != "" && len(result.Changed) > 0 {
 		counts += fmt.Sprintf(", %s in %s", text.Plural(len(result.Changed), "change"), result.Patch)

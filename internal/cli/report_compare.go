@@ -52,7 +52,8 @@ func (f *reportFlags) runCompare(con *console, r *report.Report) error {
 func comparisonText(out *stream, c *report.Comparison) string {
 	before := c.Before
 	after := c.After
-	head := printable(fmt.Sprintf("%s → %s: %s in both", before.Results, after.Results, text.Plural(c.Paired, "task")))
+	paired := text.Plural(c.Paired, "task")
+	head := text.Printable(fmt.Sprintf("%s → %s: %s in both", before.Results, after.Results, paired))
 	if c.OnlyBefore+c.OnlyAfter > 0 {
 		head += fmt.Sprintf(" (%d only before, %d only after)", c.OnlyBefore, c.OnlyAfter)
 	}
@@ -73,7 +74,8 @@ func comparisonText(out *stream, c *report.Comparison) string {
 			from = text.Line(p.Before.Output, 50)
 			to = text.Line(p.After.Output, 50)
 		}
-		lines = append(lines, printable(fmt.Sprintf("  %-7s %s: %s → %s", p.Change, text.Line(p.ID, 80), from, to)))
+		line := fmt.Sprintf("  %-7s %s: %s → %s", p.Change, text.Line(p.ID, 80), from, to)
+		lines = append(lines, text.Printable(line))
 	}
 	if more := len(c.Changes) - shownTasks; more > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d more; --html and --json list them", more))

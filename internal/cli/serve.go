@@ -10,6 +10,7 @@ import (
 
 	"autoclaw/agent"
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/text"
 	"autoclaw/internal/cli/command"
 	"autoclaw/internal/serve"
 )
@@ -70,7 +71,7 @@ func (con *console) logServing(e agent.Event) {
 		if data.Health != "" {
 			line += "; health check at http://" + data.Health + "/healthz"
 		}
-		line = printable(line)
+		line = text.Printable(line)
 	case serve.Connection:
 		line = "connected"
 		if !data.Connected {

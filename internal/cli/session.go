@@ -102,12 +102,13 @@ func printRecord(out *stream, record agent.Record) {
 		out.line(endingLine(out, *record.Result))
 	case m == nil:
 	case m.Role == agent.RoleUser:
-		out.line("\n" + out.paint(bold, "user ("+record.Time.Local().Format(time.DateTime)+"): ") + printable(m.Text))
+		when := record.Time.Local().Format(time.DateTime)
+		out.line("\n" + out.paint(bold, "user ("+when+"): ") + text.Printable(m.Text))
 	case m.Role == agent.RoleTool:
 		out.line(out.paint(dim, "  "+text.Line(m.Text, 200)))
 	default:
 		if m.Text != "" {
-			out.line(out.paint(bold, "agent: ") + printable(m.Text))
+			out.line(out.paint(bold, "agent: ") + text.Printable(m.Text))
 		}
 		for _, call := range m.Calls {
 			out.line(eventLine(out, agent.Event{

@@ -9,6 +9,7 @@ import (
 
 	"autoclaw/internal/app/setup"
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/text"
 	"autoclaw/internal/cli/command"
 )
 
@@ -62,7 +63,7 @@ func (t wizardTerminal) readSecret(ctx context.Context, prompt string) (string, 
 	defer func() { _ = term.Restore(fd, state) }()
 	var answer string
 	err = whileWaiting(ctx, func() (err error) {
-		answer, err = term.NewTerminal(rawTerminal{t.stderr}, "").ReadPassword(printable(prompt))
+		answer, err = term.NewTerminal(rawTerminal{t.stderr}, "").ReadPassword(text.Printable(prompt))
 		return err
 	})
 	if err != nil {

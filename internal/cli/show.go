@@ -159,7 +159,7 @@ func listParts(con *console, kept runs.Kept, parts []transcript.Part) {
 	for _, part := range ordered[:min(len(ordered), maxListed)] {
 		status := statusWord(part.Status, running)
 		out.line(out.paint(statusStyle(part.Status), fmt.Sprintf("%-12s", status)) + " " +
-			printable(text.OneLine(part.ID)))
+			text.Printable(text.OneLine(part.ID)))
 	}
 	if more := len(ordered) - maxListed; more > 0 {
 		out.line(out.paint(dim, fmt.Sprintf("and %d more", more)))

@@ -34,7 +34,7 @@ func (p transcriptPrinter) print(look style, prefix, body string) {
 	}
 	margin := p.style.paint(dim, p.margin+prefix)
 	var lines strings.Builder
-	for _, line := range p.wrap(printable(body), p.margin+prefix) {
+	for _, line := range p.wrap(text.Printable(body), p.margin+prefix) {
 		// Each line has its own style, so that a pager can start at any.
 		if look != "" {
 			line = p.style.paint(look, line)
@@ -233,7 +233,7 @@ func usageText(usage agent.Usage) string {
 	}
 	line := fmt.Sprintf("%s (%s)", text.Plural(usage.TotalTokens, "token"), parts)
 	if usage.Cost > 0 {
-		line += fmt.Sprintf(" · $%.4f", usage.Cost)
+		line += " · " + text.Dollars(usage.Cost)
 	}
 	return line
 }

@@ -131,7 +131,7 @@ func liveText(out *stream, live batch.Live, now time.Time) string {
 	for _, task := range live.Active[:min(len(live.Active), maxActiveLines)] {
 		lines = append(lines, fmt.Sprintf("  %s %s %s", out.paint(cyan, text.Line(task.ID, 80)),
 			out.paint(dim, "("+joinDetails(text.Plural(task.Steps, "step"), runningFor(task, now))+")"),
-			printable(doing(task))))
+			text.Printable(doing(task))))
 	}
 	if more := len(live.Active) - maxActiveLines; more > 0 {
 		lines = append(lines, out.paint(dim, fmt.Sprintf("  and %d more", more)))

@@ -77,13 +77,13 @@ func (con *console) showWork(e agent.Event) {
 		}
 		line = fmt.Sprintf("%s (%s)", data.Status, text.Plural(data.Steps, "step"))
 		if data.Error != "" {
-			line += ": " + printable(text.Line(data.Error, 200))
+			line += ": " + text.Printable(text.Line(data.Error, 200))
 		}
 	default:
 		return
 	}
 	if e.ID != "" {
-		line = printable(text.Line(e.ID, 80)) + ": " + line
+		line = text.Printable(text.Line(e.ID, 80)) + ": " + line
 	}
 	out.line(line)
 }

@@ -79,7 +79,7 @@ func (v *chatView) planLine() string {
 func (v *chatView) totals() string {
 	totals := text.Plural(v.spent.TotalTokens+v.spending.TotalTokens, "token")
 	if cost := v.spent.Cost + v.spending.Cost; cost > 0 {
-		totals += fmt.Sprintf(" · $%.4f", cost)
+		totals += " · " + text.Dollars(cost)
 	}
 	if v.model != "" {
 		totals = v.model + " · " + totals
