@@ -25,6 +25,13 @@ func (r *runner) dispatch(ctx context.Context, s *schedule) {
 				r.startLine(ctx, i, s)
 				continue
 			}
+			if r.confirm(i) {
+				r.dependants += s.ended(i, passed)
+				continue
+			}
+			if r.stopped != "" {
+				continue // Its outdated work could not be withdrawn.
+			}
 			r.running++
 			job := r.prepare(i)
 			go func() { ended <- r.execute(ctx, job) }()

@@ -26,5 +26,6 @@
 //   - What a resume must not trust is removed before any task starts, so that a
 //     second crash cannot bring it back.
 //   - The results are only ever appended to, or replaced whole.
-//   - A row is on disk in its new file before it leaves the old one, and no completed row is discarded.
+//   - A row is on disk in its new file before it leaves the old one. Only the archive
+//     of earlier runs ever drops a completed row.
 package batch

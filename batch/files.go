@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -20,7 +21,7 @@ const (
 	prevSuffix = ".prev"
 	// staleSuffix has this run's rows that match no task of the manifest. A resume takes back those that do again.
 	staleSuffix = ".stale"
-	// archiveSuffix has all older rows. No run reads them.
+	// archiveSuffix has the rows of earlier runs, up to a size. No run reads them.
 	archiveSuffix = ".older"
 )
 
@@ -117,7 +118,7 @@ func archiveFile(path, results string) error {
 	if err != nil {
 		return ifPresent(err)
 	}
-	err = appendTo(results+archiveSuffix, func(archive *durable.Log) error {
+	err = appendToArchive(results, func(archive *durable.Log) error {
 		return file.eachLine(func(line durable.Line) error {
 			_, err := appendLine(archive, bytes.ReplaceAll(line.Text, []byte{0}, nil))
 			return err
@@ -130,8 +131,32 @@ func archiveFile(path, results string) error {
 	return durable.Remove(path)
 }
 
-// appendTo returns once what write appends to the log at path is on disk.
-func appendTo(path string, write func(*durable.Log) error) error {
+// archiveSize is what an archive is cut back to once it has twice as much.
+const archiveSize = 16 << 20
+
+// trimArchive drops an archive's oldest rows.
+func trimArchive(path string) error {
+	info, err := os.Stat(path)
+	if err != nil || info.Size() <= 2*archiveSize {
+		return ifPresent(err)
+	}
+	return durable.Replace(path, 0o600, func(out io.Writer) error {
+		return durable.Scan(path, func(line durable.Line) (err error) {
+			if line.Offset >= info.Size()-archiveSize {
+				_, err = out.Write(line.Text)
+			}
+			return err
+		})
+	})
+}
+
+// appendToArchive returns once what write appends to the archive of the results is on disk.
+func appendToArchive(results string, write func(*durable.Log) error) error {
+	path := results + archiveSuffix
+	// Trimming comes first, so that what is added stays whole until the next time, however large it is.
+	if err := trimArchive(path); err != nil {
+		return err
+	}
 	log, err := durable.OpenLog(path, 0o600, nil)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"crypto/sha256"
+	"crypto/subtle"
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
@@ -30,6 +31,9 @@ func (f fingerprint) optional() string {
 	}
 	return f.String()
 }
+
+// mix adds another fingerprint to a sum in which order makes no difference.
+func (f *fingerprint) mix(other fingerprint) { subtle.XORBytes(f[:], f[:], other[:]) }
 
 // parseFingerprint returns the zero fingerprint for text that is none.
 func parseFingerprint(text string) (f fingerprint, ok bool) {

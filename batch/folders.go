@@ -82,12 +82,30 @@ func setPatchesAside(results string) error {
 		if err := os.MkdirAll(archive, 0o777); err != nil {
 			return err
 		}
-		runs, _ := os.ReadDir(archive)
-		if err := os.Rename(previous, filepath.Join(archive, strconv.Itoa(len(runs)+1))); err != nil {
+		if err := os.Rename(previous, filepath.Join(archive, strconv.Itoa(nextArchivedRun(archive)))); err != nil {
 			return err
 		}
 	}
 	return os.Rename(folder, previous)
+}
+
+// nextArchivedRun returns the number for one more run's patches, and removes those of the runs that are then too old.
+func nextArchivedRun(archive string) int {
+	const kept = 30
+	folders, _ := os.ReadDir(archive)
+	runs := []int{0}
+	for _, folder := range folders {
+		if run, err := strconv.Atoi(folder.Name()); err == nil {
+			runs = append(runs, run)
+		}
+	}
+	next := slices.Max(runs) + 1
+	for _, run := range runs {
+		if run <= next-kept {
+			_ = os.RemoveAll(filepath.Join(archive, strconv.Itoa(run))) // The next run tries again.
+		}
+	}
+	return next
 }
 
 // ancestorsOf returns the completed tasks that task i needs, directly or not, each after those that it needs.

@@ -165,8 +165,8 @@ func (p *plan) expand(i int32) error {
 	twins := map[fingerprint]int32{}
 	for n, value := range values {
 		e := entry{
-			id: line.id + "/" + strconv.Itoa(n+1), element: &element{i, value, fields},
-			needs: line.needs[1:], position: line.position, line: line.line, repeat: line.repeat,
+			id: line.id + "/" + strconv.Itoa(n+1), position: line.position, line: line.line, repeat: line.repeat,
+			extras: &extras{element: &element{i, value, fields}, needs: line.needs[1:]}, always: line.always,
 		}
 		item, _ := p.itemOf(&e) // The task fails with this error when its turn comes.
 		content := p.hasher.content(item)
@@ -186,7 +186,7 @@ func (p *plan) expand(i int32) error {
 	p.expanded[i] = elements
 	p.countFolders(p.entries[before:])
 	for _, e := range elements {
-		p.decide(e)
+		p.decide(e, p.stored.take(nil, p.entries[e].identity))
 	}
 	return nil
 }

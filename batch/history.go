@@ -64,6 +64,8 @@ type journalIndex struct {
 	merging bool
 	// extent is the last that the journal gives.
 	extent Extent
+	// schemas has those that a journal of the first release shows, as they were spelt then.
+	schemas map[string]bool
 	// spent is the usage in all records.
 	spent agent.Usage
 }
@@ -76,6 +78,7 @@ func indexJournal(path string, wanted func(fingerprint) bool) (journalIndex, err
 			return errDamaged
 		}
 		x.addUsage(entry.line.Text)
+		x.findSchema(entry)
 		return x.add(entry, wanted)
 	})
 	return x, err

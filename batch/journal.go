@@ -46,6 +46,8 @@ type runStart struct {
 	Extent
 	// Merging says that the run takes over work from the files of other shards.
 	Merging bool `json:"merging,omitempty"`
+	// Spelling changes if a shard's tasks may have moved although they mean the same.
+	Spelling string `json:"spelling,omitempty"`
 }
 
 // Label names a task in the journal, for as long as it has no row.

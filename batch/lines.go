@@ -47,7 +47,7 @@ func ReadManifest(name string, data []byte, source Source) (*Manifest, error) {
 		folder:   filepath.Dir(name),
 		defaults: source.Defaults,
 		schemas:  map[string]loadedSchema{},
-		nearest:  map[string]string{},
+		keys:     map[string]unknownKey{},
 	}
 	build := func(i int) (Item, error) { return reader.item(objects[i]) }
 	m, err := assemble(name, len(objects), build, source, problems)
@@ -63,7 +63,7 @@ type lineReader struct {
 	folder      string
 	defaults    agent.Task
 	schemas     map[string]loadedSchema
-	nearest     map[string]string
+	keys        map[string]unknownKey
 	schemaFiles []string
 }
 
@@ -95,10 +95,11 @@ func (r *lineReader) item(object table.Object) (Item, error) {
 			err = fmt.Errorf("%q is given twice", key.Str)
 		case known:
 			seen = append(seen, key.Str)
-		case r.nearMiss(key.Str) != "":
-			err = hint.Wrap(fmt.Errorf("unknown key %q", key.Str), "did you mean %q?", r.nearMiss(key.Str))
-			textAtFault = textAtFault || r.nearMiss(key.Str) == "task"
+		case r.unknown(key.Str).near != "":
+			err = hint.Wrap(fmt.Errorf("unknown key %q", key.Str), "did you mean %q?", r.unknown(key.Str).near)
+			textAtFault = textAtFault || r.unknown(key.Str).near == "task"
 		default:
+			item.ordersInMeta = item.ordersInMeta || r.unknown(key.Str).orders
 			item.Meta = append(append(append(append(item.Meta, ','), key.Raw...), ':'), value.Raw...)
 		}
 		if err != nil {
@@ -119,13 +120,20 @@ func (r *lineReader) item(object table.Object) (Item, error) {
 	return item, errors.Join(problems...)
 }
 
-func (r *lineReader) nearMiss(key string) string {
-	near, ok := r.nearest[key]
+// unknownKey is what may be wrong with a key that would go to the meta.
+type unknownKey struct {
+	// near is the key that it was probably meant to be.
+	near   string
+	orders bool
+}
+
+func (r *lineReader) unknown(key string) unknownKey {
+	found, ok := r.keys[key]
 	if !ok {
-		near = nearestKey(key)
-		r.nearest[key] = near
+		found = unknownKey{nearestKey(key), suggestsOrder(key)}
+		r.keys[key] = found
 	}
-	return near
+	return found
 }
 
 // set stores the value of a key, if it is one of the manifest's own. Null leaves the default.

@@ -27,8 +27,10 @@ type Manifest struct {
 	// lines is the number of tasks in the file, and size that number with their repeats, before sharding.
 	lines, size int
 	shard       *Shard
-	selection   Selection
-	folders     folderCounts
+	// spelling sums up the tasks that would go to another shard if their schemas' keys were reordered.
+	spelling  fingerprint
+	selection Selection
+	folders   folderCounts
 	// isTable says that each task is a row of a table.
 	isTable bool
 	// schemaFiles are the files that its lines name as schemas.
@@ -40,19 +42,12 @@ type Manifest struct {
 // entry is what scheduling needs to know of a task, or of a forEach line.
 type entry struct {
 	id string
-	// dir is the task's own folder, if it has one.
-	dir string
 	identity
-	// needs holds indexes into the entries. The first of a forEach line is the task with the list.
-	needs []int32
-	// element is set for a task that a forEach line made.
-	element *element
+	*extras
 
 	position, line int32
 	// repeat counts from 1, and is 0 without Repeat.
 	repeat int32
-	// quota is the most tasks of a forEach line that are selected, or 0 for all.
-	quota int32
 	// size is the bytes of the task's text and attachments.
 	size   float32
 	choice choice
@@ -61,6 +56,25 @@ type entry struct {
 	forEach, always bool
 	// givesList says that a forEach line reads this task's answer.
 	givesList bool
+	// respellable says that the fingerprint depends on how a schema or a check is spelt.
+	respellable bool
+}
+
+// extras are what most entries lack. Entries share them, so only [entry.change] gives ones to write to.
+type extras struct {
+	// dir is the task's own folder, if it has one.
+	dir string
+	// needs holds indexes into the entries. The first of a forEach line is the task with the list.
+	needs []int32
+	// element is set for a task that a forEach line made.
+	element *element
+	// quota is the most tasks of a forEach line that are selected, or 0 for all.
+	quota int32
+}
+
+func (e *entry) change() *extras {
+	e.extras = new(*e.extras)
+	return e.extras
 }
 
 // Item is a task with what its manifest says about it.
@@ -77,6 +91,9 @@ type Item struct {
 	Meta json.RawMessage
 	// Line is the task's line in the manifest.
 	Line int
+
+	// ordersInMeta says that a key of Meta has a name such as "after".
+	ordersInMeta bool
 }
 
 // Source says how to read, complete and check the tasks of a manifest.
@@ -180,10 +197,14 @@ type assembler struct {
 	*Manifest
 	problems Problems
 
-	byID map[string]int32
+	byID idIndex
+	// plain are the extras of a task that has none.
+	plain extras
 	// twins counts the tasks without ids that have the same content.
-	twins      map[fingerprint]int32
-	unlinked   []unlinked
+	twins    map[fingerprint]int32
+	unlinked []unlinked
+	// ordering has the tasks with a key in their meta that may name tasks to wait for.
+	ordering   []int32
 	checked    map[agentChoice]error
 	lastNumber int
 	hasher     hasher
@@ -207,7 +228,7 @@ func assemble(name string, count int, build func(int) (Item, error), source Sour
 	m.entries = make([]entry, 0, count)
 	a := assembler{
 		Manifest: m, problems: found,
-		byID: make(map[string]int32, count), twins: map[fingerprint]int32{}, checked: map[agentChoice]error{},
+		byID: newIDIndex(count), twins: map[fingerprint]int32{}, checked: map[agentChoice]error{},
 	}
 	for position := range count {
 		item, err := build(position)
@@ -222,6 +243,7 @@ func assemble(name string, count int, build func(int) (Item, error), source Sour
 	m.attachments = slices.Sorted(maps.Keys(a.hasher.files))
 	a.link()
 	a.findCycles()
+	a.findOrderInMeta()
 	a.findTakenIDs()
 	m.countFolders(m.entries)
 	if count == 0 && a.problems.Count == 0 {
@@ -242,15 +264,18 @@ func (a *assembler) report(line int, err error) {
 func (a *assembler) add(item Item, position int) {
 	e := entry{
 		id: item.Task.ID, named: item.Task.ID != "", position: int32(position), line: int32(item.Line),
-		forEach: item.ForEach != "", always: item.Always,
+		forEach: item.ForEach != "", always: item.Always, extras: &a.plain,
 	}
 	if !e.forEach {
-		e.dir = item.Task.Dir
 		e.size = a.hasher.size(item.Task)
+	}
+	if !e.forEach && item.Task.Dir != "" {
+		e.change().dir = item.Task.Dir
 	}
 	// The objects of a JSON array can share a line.
 	a.lastNumber = max(item.Line, a.lastNumber+1)
 	content := a.hasher.content(item)
+	e.respellable = len(item.Task.Schema) > 0 || content.sorted != content.fingerprint
 	if e.named {
 		e.identity = a.hasher.named(content, e.id)
 	} else {
@@ -259,16 +284,19 @@ func (a *assembler) add(item Item, position int) {
 		a.twins[content.fingerprint]++
 	}
 	index := int32(len(a.entries))
-	if first, taken := a.byID[e.id]; taken {
-		err := fmt.Errorf("duplicate id %q, first used on line %d", e.id, a.entries[first].line)
+	if slot := a.byID.slot(a.entries, e.id); *slot > 0 {
+		err := fmt.Errorf("duplicate id %q, first used on line %d", e.id, a.entries[*slot-1].line)
 		a.report(item.Line, hint.Wrap(err, "give each task its own id"))
 	} else {
-		a.byID[e.id] = index
+		*slot = index + 1
 	}
 	if e.forEach {
 		a.unlinked = append(a.unlinked, unlinked{index, append([]string{item.ForEach}, item.Needs...)})
 	} else if len(item.Needs) > 0 {
 		a.unlinked = append(a.unlinked, unlinked{index, item.Needs})
+	}
+	if item.ordersInMeta {
+		a.ordering = append(a.ordering, index)
 	}
 	a.entries = append(a.entries, e)
 	a.check(item)
@@ -281,7 +309,7 @@ func (a *assembler) findTakenIDs() {
 		if slash < 0 {
 			continue
 		}
-		line, ok := a.byID[e.id[:slash]]
+		line, ok := a.find(e.id[:slash])
 		if ok && a.entries[line].forEach && len(elementIDs(e.id[:slash], []string{e.id})) > 0 {
 			err := fmt.Errorf("the id %q belongs to a task of the forEach on line %d", e.id, a.entries[line].line)
 			a.report(int(e.line), hint.Wrap(err, "give this task another id"))

@@ -21,8 +21,9 @@ func (a *assembler) link() {
 	}
 	for _, task := range a.unlinked {
 		e := &a.entries[task.index]
+		e.change()
 		for n, id := range task.needs {
-			if need, ok := a.byID[id]; ok {
+			if need, ok := a.find(id); ok {
 				e.needs = append(e.needs, need)
 				if e.forEach && n == 0 {
 					a.entries[need].givesList = true
@@ -90,6 +91,9 @@ func (m *Manifest) needsFirst() (order, waiting []int32) {
 }
 
 func (a *assembler) findCycles() {
+	if len(a.unlinked) == 0 {
+		return
+	}
 	_, waiting := a.needsFirst()
 	visited := map[int32]bool{}
 	for start := range a.entries {
@@ -119,4 +123,15 @@ func (a *assembler) reportCycle(cycle []int32) {
 	a.report(int(a.entries[cycle[0]].line),
 		hint.Wrap(fmt.Errorf("circular needs: %s -> %s", strings.Join(ids, " -> "), ids[0]),
 			"remove one of these needs to break the cycle"))
+}
+
+func (e *entry) renumberNeeds(renumber func(int32) int32) {
+	if len(e.needs) == 0 {
+		return
+	}
+	needs := make([]int32, len(e.needs))
+	for n, need := range e.needs {
+		needs[n] = renumber(need)
+	}
+	e.change().needs = needs
 }

@@ -119,7 +119,109 @@ func TestAlwaysRunsHoweverItsNeedsEnded(t *testing.T) {
 	d.resume("find each/1 each/2 tell", lines...)
 	d.expectRows(`find=["a","fail"] each/1=a each/2=fail ` +
 		`tell=[{each/1 a } {each/2 fail failed: failed} {sum  not started}]`)
-	d.resume("each/2 tell", lines...)
+	if summary := d.resume("each/2", lines...); summary.Skipped != 3 || summary.Dependants != 1 {
+		t.Errorf("got %+v", summary)
+	}
+}
+
+func TestAlwaysRunsAgainOnlyOnceANeedCompletes(t *testing.T) {
+	w := newWorld(t)
+	w.letters = 1
+	lines := []string{
+		`{"id":"flaky","task":"x"}`, `{"id":"tell","needs":"flaky","always":true,"task":"x"}`,
+		`{"id":"file","needs":"tell","task":"x"}`,
+	}
+	failing := map[string]bool{"flaky": true}
+	resume := func(ctx context.Context, want string) {
+		t.Helper()
+		w.sent = nil
+		_, err := Run(ctx, manifestOf(t, lines...), func(ctx context.Context, task agent.Task) agent.Result {
+			if failing[task.ID] {
+				return agent.Result{Status: agent.Failed}
+			}
+			return w.agent.Run(ctx, task)
+		}, Options{Results: w.results, Resume: true})
+		if got := strings.Join(w.sent, " "); err != nil || got != want {
+			t.Errorf("sent %q (%v), want %q", got, err, want)
+		}
+	}
+	// A stop in the middle of the task does not repeat its step either.
+	ctx, stop := context.WithCancel(t.Context())
+	w.onSend = func(string) { stop() }
+	resume(ctx, "tell/0")
+	resume(t.Context(), "file/0")
+	resume(t.Context(), "")
+	w.expectRows("flaky:failed tell:completed file:completed")
+
+	// What came after the old answer is outdated, even if the new one is not given yet.
+	failing = map[string]bool{"tell": true}
+	resume(t.Context(), "flaky/0")
+	w.expectRows("flaky:completed tell:failed")
+	failing = nil
+	resume(t.Context(), "tell/0 file/0")
+	resume(t.Context(), "")
+}
+
+func TestACrashWhileAlwaysRunsAgainRepeatsNoLetter(t *testing.T) {
+	lines := []string{`{"id":"flaky","task":"x"}`, `{"id":"tell","needs":"flaky","always":true,"task":"x"}`}
+	w := newWorld(t)
+	_, err := Run(t.Context(), manifestOf(t, lines...), func(ctx context.Context, task agent.Task) agent.Result {
+		if task.ID == "flaky" {
+			return agent.Result{Status: agent.Failed}
+		}
+		return w.agent.Run(ctx, task)
+	}, Options{Results: w.results})
+	if err != nil {
+		t.Fatal(err)
+	}
+	crashed := t.TempDir()
+	w.onSend = func(letter string) {
+		if letter == "tell/0" {
+			if err := os.CopyFS(crashed, os.DirFS(filepath.Dir(w.results))); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+	w.expect("flaky/0 flaky/1 tell/0 tell/1", lines...)
+	w.onSend = nil
+	w.results = filepath.Join(crashed, filepath.Base(w.results))
+	w.expect("tell/1", lines...)
+}
+
+func TestReorderingASchemaRepeatsNothingInShards(t *testing.T) {
+	d := newDesk(t)
+	for _, keys := range []string{`"b":{},"a":{},"c":{}`, `"a":{},"b":{},"c":{}`, `"c":{},"b":{},"a":{}`} {
+		var lines []string
+		for i := range 30 {
+			lines = append(lines, fmt.Sprintf(`{"task":"say %d","schema":{"properties":{%s}}}`, i, keys))
+		}
+		for index := range 3 {
+			shard := Shard{index, 3}
+			options := Options{Results: shard.Path(d.results), Resume: true}
+			if _, err := Run(t.Context(), manifestOf(t, lines...).Share(shard), d.runTask, options); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if len(d.ran) != 30 {
+			t.Errorf("with %s, %d tasks have run", keys, len(d.ran))
+		}
+	}
+}
+
+func TestTheArchiveKeepsItsNewestRows(t *testing.T) {
+	d := newDesk(t)
+	old := strings.Repeat(`{"id":"old","status":"completed","message":"`+strings.Repeat("x", 1<<20)+`"}`+"\n", 40)
+	if err := os.WriteFile(d.results+archiveSuffix, []byte(old), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for range 3 {
+		d.expect("0", manifestOf(t, numbered(1, "")...), Options{})
+	}
+	var ids string
+	damaged, err := ReadRows(d.results+archiveSuffix, func(_ int, row Row) { ids += row.ID + " " })
+	if want := strings.Repeat("old ", 15) + "0 "; err != nil || damaged != nil || ids != want {
+		t.Errorf("the archive has %q (%v, %v)", ids, damaged, err)
+	}
 }
 
 func TestAPowerCutInAFanOutRepeatsNoLetter(t *testing.T) {

@@ -28,6 +28,9 @@ const (
 // Plan yields what Run would do with each task that is selected. A forEach line
 // whose list is not known yet stands for its tasks. Plan changes no file.
 func Plan(m *Manifest, options Options) (iter.Seq2[Item, Action], error) {
+	if !options.Resume && m.selection.isAll() {
+		return m.allFromStart, nil
+	}
 	p, err := newPlan(m, options.Results, options.Resume)
 	if err != nil {
 		return nil, err
@@ -46,6 +49,14 @@ func Plan(m *Manifest, options Options) (iter.Seq2[Item, Action], error) {
 			}
 		}
 	}, nil
+}
+
+func (m *Manifest) allFromStart(yield func(Item, Action) bool) {
+	for i := range m.entries {
+		if !yield(m.item(i), Start) {
+			return
+		}
+	}
 }
 
 // plan is a manifest as one run sees it: with the tasks that its forEach lines
@@ -83,13 +94,18 @@ type state struct {
 	history *history
 	// basis is a fingerprint of the tasks that it needs, directly or not, or zero if it needs none.
 	basis fingerprint
-	// candidates are the rows that were found under its names, until it is decided.
-	candidates []*storedRow
 	// pending says that a task has to run, or that one which a forEach line stands for has to.
 	pending bool
+	// provisional says that the row and the history hold only if the basis is the same at the task's turn.
+	provisional bool
 }
 
 func (p *plan) done(i int32) bool { return p.states[i].row != nil && p.states[i].row.completed }
+
+// final reports whether a task is done whatever becomes of those that it needs.
+func (p *plan) final(i int32) bool { return p.done(i) && !p.states[i].provisional }
+
+func (p *plan) completed(i int32) bool { return p.done(i) || p.rowless(i) }
 
 // rowless reports whether a task completed and lost only its row. Its records give its result again without a step.
 func (p *plan) rowless(i int32) bool {
@@ -196,27 +212,32 @@ func (p *plan) read(results string) error {
 // decideAll decides each task after those that it needs.
 func (p *plan) decideAll() {
 	// Each task takes the rows under its own name first, so that the rest can be offered under other names.
+	var found [][]*storedRow
+	p.recallSpellings()
 	if len(p.stored.byFingerprint) > 0 {
+		found = make([][]*storedRow, len(p.entries))
 		for i := range p.entries {
-			p.states[i].candidates = p.stored.take(nil, p.entries[i].identity)
+			found[i] = p.stored.take(nil, p.entries[i].identity)
 		}
 	}
 	order, _ := p.needsFirst()
 	for _, i := range order {
+		var rows []*storedRow
+		if found != nil {
+			rows = found[i]
+		}
+		p.decide(i, rows)
 		if p.entries[i].forEach {
 			p.decideLine(i)
-		} else {
-			p.decide(i)
 		}
 	}
 }
 
 // decideLine expands a forEach line if its list is known. A fault in the list is reported when the line's turn comes.
 func (p *plan) decideLine(i int32) {
-	p.decide(i)
 	source := p.entries[i].needs[0]
 	known := !p.states[source].pending && !slices.ContainsFunc(p.tasksOf(source), func(task int32) bool {
-		return !p.done(task) && !p.rowless(task)
+		return !p.completed(task)
 	})
 	if !known || p.expand(i) != nil {
 		return
@@ -228,17 +249,17 @@ func (p *plan) decideLine(i int32) {
 	p.states[i].pending = slices.ContainsFunc(p.expanded[i], func(e int32) bool { return p.states[e].pending })
 }
 
-// decide settles which row and which records of a task are still true.
-func (p *plan) decide(i int32) {
+// decide settles which row and which records of a task are still true. Found are the rows under its own name.
+func (p *plan) decide(i int32, found []*storedRow) {
 	e := &p.entries[i]
 	s := &p.states[i]
 	s.basis = p.basisOf(i)
 	restart := p.restartChosen && e.choice == chosen && !p.listing
 	// A task starts afresh when one that it needs runs again.
-	afresh := restart || slices.ContainsFunc(e.needs, func(need int32) bool { return p.states[need].pending })
+	afresh, provisional := p.needsVerdict(e)
+	afresh = afresh || restart
 
-	candidates := p.candidatesFor(i)
-	s.candidates = nil
+	candidates := p.candidatesFor(i, found)
 	for _, row := range candidates {
 		if !afresh && p.isTrue(row, i) && (s.row == nil || row.betterThan(s.row)) {
 			s.row = row
@@ -261,7 +282,8 @@ func (p *plan) decide(i int32) {
 	if !p.done(i) {
 		p.decideHistory(i, afresh, len(candidates) > 0)
 	}
-	s.pending = !p.done(i) && !p.rowless(i) && e.choice != leftOut && !p.listing
+	s.provisional = provisional && (s.row != nil || s.history != nil)
+	s.pending = (s.provisional || !p.completed(i)) && e.choice != leftOut && !p.listing
 }
 
 func (p *plan) decideHistory(i int32, afresh, hadRows bool) {
@@ -287,12 +309,8 @@ func (p *plan) decideHistory(i int32, afresh, hadRows bool) {
 	}
 }
 
-func (p *plan) candidatesFor(i int32) []*storedRow {
+func (p *plan) candidatesFor(i int32, rows []*storedRow) []*storedRow {
 	e := &p.entries[i]
-	rows := p.states[i].candidates
-	if e.element != nil {
-		rows = p.stored.take(rows, e.identity)
-	}
 	if len(p.stored.byID) > 0 && e.repeat <= 1 {
 		rows = appendChain(rows, p.stored.byID[e.id])
 	}
@@ -318,7 +336,8 @@ func (p *plan) isTrue(row *storedRow, i int32) bool {
 		broughtBack := func(need *storedRow) bool { return need.place == inStale }
 		return row.basis != (fingerprint{}) || !p.anyNeed(i, broughtBack)
 	}
-	return row.completed && !p.anyNeed(i, func(need *storedRow) bool { return need.startedAt > row.startedAt })
+	ranSince := func(need *storedRow) bool { return need.completed && need.startedAt > row.startedAt }
+	return row.completed && !p.anyNeed(i, ranSince)
 }
 
 func (p *plan) anyNeed(i int32, test func(*storedRow) bool) bool {
@@ -347,11 +366,12 @@ func (p *plan) basisOf(i int32) fingerprint {
 	var basis fingerprint
 	for _, need := range p.entries[i].needs {
 		for _, task := range p.tasksOf(need) {
-			p.hasher.add(string(p.entries[task].sorted[:]), string(p.states[task].basis[:]))
-			// The order of the needs makes no difference.
-			for n, b := range p.hasher.sum() {
-				basis[n] ^= b
+			if p.entries[i].always && !p.completed(task) {
+				p.hasher.add(string(p.entries[task].sorted[:]), "not completed")
+			} else {
+				p.hasher.add(string(p.entries[task].sorted[:]), string(p.states[task].basis[:]))
 			}
+			basis.mix(p.hasher.sum())
 		}
 	}
 	// A forEach line with an empty list is a need too.

@@ -140,7 +140,8 @@ func (r *runner) run(ctx context.Context) (_ Summary, err error) {
 	if n := r.store.movedIn; n > 0 {
 		notify(ctx, "completed rows (%d) were taken back from other files of this batch", n)
 	}
-	r.dispatch(ctx, newSchedule(p))
+	r.dispatch(ctx, newSchedule(p, r.review))
+	r.confirmRest()
 	r.fail(r.store.finish())
 	if r.err == nil && r.running == 0 && !slices.ContainsFunc(slices.Collect(p.inOrder), p.rowless) {
 		r.fail(r.store.note(journalLine{Settled: true}))
@@ -211,6 +212,9 @@ type runner struct {
 // keep counts a row of an earlier run.
 func (r *runner) keep(i int32, row *Row) {
 	e := &r.plan.entries[i]
+	if row.Completed() && r.plan.states[i].provisional {
+		return // It is counted once it is confirmed.
+	}
 	if row.Completed() {
 		r.trial.add(row, e.size)
 	}

@@ -351,3 +351,17 @@ func TestOtherToolsNamesForKeysAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeyThatNamesATaskToWaitForIsRefused(t *testing.T) {
+	for keys, refused := range map[string]bool{
+		`"after":"a"`: true, `"after":["a"]`: true, `"after":7`: true, `"waitFor":"x, a"`: true, `"before":"a"`: true,
+		`"runs-after":[7]`: true, `"upstream":["a"]`: true,
+		`"after":"the new text"`: false, `"days_after":7`: false, `"after":"a","needs":"a"`: false, `"see":"a"`: false,
+	} {
+		lines := `{"id":"b","task":"x",` + keys + `} {"id":"a","task":"x"} {"id":7,"task":"x"}`
+		_, err := ReadManifest("t.jsonl", []byte(lines), Source{})
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), `did you mean "needs"?`) {
+			t.Errorf("%s: %v", keys, err)
+		}
+	}
+}

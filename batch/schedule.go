@@ -16,6 +16,8 @@ type schedule struct {
 	// open has the forEach lines whose tasks have not all ended.
 	open  map[int32]*openLine
 	ready readyHeap
+	// onAbandon is told of each task that will now never start, before those that need it.
+	onAbandon func(task int32)
 }
 
 type openLine struct {
@@ -44,22 +46,22 @@ func verdictOf(status agent.Status) verdict {
 	return failed
 }
 
-func newSchedule(p *plan) *schedule {
+func newSchedule(p *plan, onAbandon func(task int32)) *schedule {
 	lines := len(p.entries)
 	for _, elements := range p.expanded {
 		lines -= len(elements)
 	}
 	s := &schedule{
 		plan: p, dependants: dependantsOf(p.entries[:lines]), waiting: make([]int32, lines),
-		open: map[int32]*openLine{},
+		open: map[int32]*openLine{}, onAbandon: onAbandon,
 	}
 	for i := range int32(lines) {
 		for _, need := range p.entries[i].needs {
-			if !p.done(need) {
+			if !p.final(need) {
 				s.waiting[i]++
 			}
 		}
-		if p.done(i) || p.entries[i].choice == leftOut {
+		if p.final(i) || p.entries[i].choice == leftOut {
 			s.waiting[i] = -1
 		} else if s.waiting[i] == 0 {
 			s.release(i)
@@ -88,7 +90,7 @@ func (s *schedule) start(line int32) {
 	partial := false
 	for _, i := range elements {
 		switch {
-		case s.plan.done(i):
+		case s.plan.final(i):
 		case s.plan.entries[i].choice == leftOut:
 			partial = true
 		default:
@@ -134,7 +136,13 @@ func (s *schedule) ended(i int32, v verdict) (abandoned int) {
 		case s.waiting[d] < 0:
 		case v == paused, v == failed && (!e.always || hasNoList):
 			s.waiting[d] = -1
-			abandoned += len(s.plan.tasksOf(d)) + s.ended(d, v)
+			for _, task := range s.plan.tasksOf(d) {
+				s.onAbandon(task)
+				if !s.plan.done(task) {
+					abandoned++
+				}
+			}
+			abandoned += s.ended(d, v)
 		case s.waiting[d] == 1:
 			s.release(d)
 		default:

@@ -1,7 +1,8 @@
 package batch
 
 import (
-	"bytes"
+	"cmp"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ func (m *Manifest) Select(s Selection) (*Manifest, error) {
 		entries[i].choice = chosen
 		pending = append(pending, i)
 		if entries[i].forEach {
-			entries[i].quota = int32(min(quota, maxElements))
+			entries[i].change().quota = int32(min(quota, maxElements))
 			continue
 		}
 		quota--
@@ -67,7 +68,7 @@ func (m *Manifest) Select(s Selection) (*Manifest, error) {
 		for _, need := range entries[pending[next]].needs {
 			if entries[need].choice == leftOut {
 				entries[need].choice = included
-				entries[need].quota = int32(min(max(s.Limit, s.Sample), maxElements))
+				entries[need].change().quota = int32(min(max(s.Limit, s.Sample), maxElements))
 				pending = append(pending, need)
 			}
 		}
@@ -119,15 +120,20 @@ func (s Selection) rank(entries []entry, indexes []int32) []int32 {
 		return indexes
 	}
 	var h hasher
-	lots := make(map[int32]fingerprint, len(indexes))
-	for _, i := range indexes {
-		h.add("sample", entries[i].id)
-		lots[i] = h.sum()
+	type lot struct {
+		number uint64
+		index  int32
 	}
-	slices.SortFunc(indexes, func(a, b int32) int {
-		first, second := lots[a], lots[b]
-		return bytes.Compare(first[:], second[:])
-	})
+	lots := make([]lot, len(indexes))
+	for n, i := range indexes {
+		h.add("sample", entries[i].id)
+		sum := h.sum()
+		lots[n] = lot{binary.BigEndian.Uint64(sum[:]), i}
+	}
+	slices.SortFunc(lots, func(a, b lot) int { return cmp.Compare(a.number, b.number) })
+	for n, drawn := range lots {
+		indexes[n] = drawn.index
+	}
 	return indexes
 }
 
@@ -137,10 +143,14 @@ func (m *Manifest) chooseElements(line *entry, elements []int32) error {
 	if slices.Contains(m.selection.Only, line.id) {
 		only = nil
 	}
+	wanted := map[string]bool{}
+	for _, id := range only {
+		wanted[id] = true
+	}
 	var candidates []int32
 	for _, i := range elements {
 		m.entries[i].choice = leftOut
-		if len(only) == 0 || slices.Contains(only, m.entries[i].id) {
+		if len(only) == 0 || wanted[m.entries[i].id] {
 			candidates = append(candidates, i)
 		}
 	}
@@ -160,7 +170,7 @@ func (m *Manifest) chooseElements(line *entry, elements []int32) error {
 // Repeat returns a manifest that has each task n times, with one id. A task needs
 // those of its own round. Call it before Share.
 func (m *Manifest) Repeat(n int) *Manifest {
-	repeated := m.clone()
+	repeated := new(*m)
 	repeated.entries = make([]entry, 0, n*len(m.entries))
 	repeated.size = n * m.size
 	var h hasher
@@ -170,10 +180,7 @@ func (m *Manifest) Repeat(n int) *Manifest {
 			e.repeat = round + 1
 			e.identity = h.repeated(e.identity, e.repeat)
 			e.position += round * int32(m.lines)
-			e.needs = slices.Clone(e.needs)
-			for i := range e.needs {
-				e.needs[i] += offset
-			}
+			e.renumberNeeds(func(need int32) int32 { return need + offset })
 			repeated.entries = append(repeated.entries, e)
 		}
 	}

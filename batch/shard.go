@@ -64,6 +64,8 @@ func (m *Manifest) Share(s Shard) *Manifest {
 		key := leader.fingerprint
 		if leader.named {
 			key = h.repeated(h.named(identity{}, leader.id), leader.repeat).fingerprint
+		} else if leader.respellable && leader == &m.entries[i] {
+			share.spelling.mix(key)
 		}
 		if binary.BigEndian.Uint64(key[:])%uint64(s.Count) == uint64(s.Index) {
 			newIndex[i] = int32(len(share.entries))
@@ -71,11 +73,7 @@ func (m *Manifest) Share(s Shard) *Manifest {
 		}
 	}
 	for i := range share.entries {
-		var needs []int32
-		for _, need := range share.entries[i].needs {
-			needs = append(needs, newIndex[need])
-		}
-		share.entries[i].needs = needs
+		share.entries[i].renumberNeeds(func(need int32) int32 { return newIndex[need] })
 	}
 	return share
 }

@@ -8,14 +8,16 @@ import (
 	"autoclaw/internal/base/hint"
 )
 
-// readSiblings adds the work of the batch's other files, if the number of shards
-// has changed. Otherwise it leaves them alone, since they may be from an older run.
+// readSiblings adds the work of the batch's other files, if the number of shards has changed or tasks
+// may have moved between them. Otherwise it leaves them alone, since they may be from an older run.
 func (p *plan) readSiblings(results string, isNew bool, ofRows Shard) error {
 	before := ofRows.Count
+	spelling := ""
 	if p.journal.last != nil {
 		before = countOf(p.journal.last.Shard)
+		spelling = p.journal.last.Spelling
 	}
-	if !isNew && before == countOf(p.shard) && !p.journal.merging {
+	if !isNew && before == countOf(p.shard) && spelling == p.spelling.optional() && !p.journal.merging {
 		return nil
 	}
 	whole := results
@@ -62,6 +64,9 @@ func (p *plan) readSibling(results string) error {
 	theirs, err := indexJournal(journalPath(results), func(f fingerprint) bool { return !finished[f] })
 	if err != nil {
 		return err
+	}
+	for schema := range theirs.schemas {
+		p.journal.noteSchema(schema)
 	}
 	for _, history := range theirs.histories {
 		history.foreign = journalPath(results)

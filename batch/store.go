@@ -79,7 +79,7 @@ func (s *store) openJournal() (err error) {
 	if err != nil {
 		return err
 	}
-	start := runStart{journalVersion, agent.JournalVersion, s.extent(), s.merging}
+	start := runStart{journalVersion, agent.JournalVersion, s.extent(), s.merging, s.spelling.optional()}
 	if err := s.note(journalLine{Start: &start}); err != nil {
 		return err
 	}
@@ -192,21 +192,25 @@ func (s *store) archiveSuperseded() error {
 	if !slices.ContainsFunc(s.stored.own, func(row *storedRow) bool { return row.fate == superseded }) {
 		return nil
 	}
-	return appendTo(s.path+archiveSuffix, func(archive *durable.Log) error {
+	return appendToArchive(s.path, func(archive *durable.Log) error {
 		for _, row := range s.stored.own {
 			if row.fate != superseded {
 				continue
 			}
-			line, err := row.file.ReadLine(row.at)
-			if err != nil {
-				return err
-			}
-			if _, err := appendLine(archive, line); err != nil {
+			if err := copyRow(archive, row); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+func copyRow(to *durable.Log, row *storedRow) error {
+	line, err := row.file.ReadLine(row.at)
+	if err == nil {
+		_, err = appendLine(to, line)
+	}
+	return err
 }
 
 // tidyStale removes the rows that found their tasks from the stale file. Otherwise

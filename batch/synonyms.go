@@ -1,7 +1,11 @@
 package batch
 
 import (
+	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"autoclaw/internal/base/hint"
 )
@@ -32,12 +36,66 @@ func nearestKey(key string) string {
 	if near := hint.Nearest(key, manifestKeys()); near != "" {
 		return near
 	}
-	fold := strings.NewReplacer("_", "", "-", "").Replace
+	folded := foldKey(key)
 	for ours, theirs := range synonyms() {
 		for synonym := range strings.FieldsSeq(theirs) {
-			if strings.EqualFold(fold(key), fold(synonym)) {
+			if folded == foldKey(synonym) {
 				return ours
 			}
+		}
+	}
+	return ""
+}
+
+func foldKey(key string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' || r == ' ' {
+			return -1
+		}
+		return r
+	}, strings.ToLower(key))
+}
+
+// suggestsOrder reports whether a key may say when its task is to run. It may as well be data, as a text "after" is.
+func suggestsOrder(key string) bool {
+	folded := foldKey(key)
+	return slices.ContainsFunc([]string{
+		"after", "before", "depend", "need", "requir", "prereq", "wait", "upstream", "downstream", "follows",
+		"preced", "predecess", "successor", "blockedby", "parents",
+	}, func(word string) bool { return strings.Contains(folded, word) })
+}
+
+// findOrderInMeta refuses such a key where it names another task, since the batch would not keep that order.
+func (a *assembler) findOrderInMeta() {
+	for _, i := range a.ordering {
+		e := &a.entries[i]
+		item, _ := a.build(int(e.position)) // Its problems are already listed.
+		for key, value := range gjson.ParseBytes(item.Meta).ForEach {
+			if id := a.otherTaskIn(key.Str, value, i); id != "" {
+				err := fmt.Errorf("unknown key %q names the task %q, but sets no order", key.Str, id)
+				a.report(int(e.line), hint.Wrap(err,
+					`did you mean "needs"? If it is only data, put it inside an object: "data": {%s: …}`, key.Raw))
+			}
+		}
+	}
+}
+
+// otherTaskIn returns an id in a key's value, if that task is not joined to task i by needs anyway.
+func (a *assembler) otherTaskIn(key string, value gjson.Result, i int32) string {
+	// A number under "days_after" or "wait_seconds" is no id, although tasks may be numbered.
+	isBare := slices.Contains([]string{"after", "before", "waitfor", "upstream", "follows"}, foldKey(key))
+	if !suggestsOrder(key) || value.Type == gjson.Number && !isBare {
+		return ""
+	}
+	ids, _ := names(value)
+	if value.Type == gjson.String {
+		ids = append(ids, strings.Split(value.Str, ",")...)
+	}
+	for _, id := range ids {
+		other, found := a.find(strings.TrimSpace(id))
+		if found && other != i && !slices.Contains(a.entries[i].needs, other) &&
+			!slices.Contains(a.entries[other].needs, i) {
+			return a.entries[other].id
 		}
 	}
 	return ""

@@ -50,3 +50,68 @@ func openingOf(record agent.Record) string {
 	paragraph, _, _ := strings.Cut(record.Message.Text, "\n\n")
 	return text.Line(paragraph, 60)
 }
+
+// findSchema notes the schema in a task's first message. The rows have no sorted fingerprint,
+// so after the schema's keys are reordered, only its old spelling leads to them.
+func (x *journalIndex) findSchema(entry JournalEntry) {
+	const lead = "\n\nYour final answer must be only a JSON value that matches this schema: "
+	if x.last == nil || x.last.RecordVersion > 1 {
+		return
+	}
+	if task, begins := entry.TaskText(); begins && strings.Contains(task, lead) {
+		x.noteSchema(task[strings.LastIndex(task, lead)+len(lead):])
+	}
+}
+
+func (x *journalIndex) noteSchema(schema string) {
+	if x.schemas == nil {
+		x.schemas = map[string]bool{}
+	}
+	if !x.schemas[schema] {
+		x.schemas[strings.Clone(schema)] = true
+	}
+}
+
+// recallSpellings gives a task the fingerprint that it had with its schema's keys in their old order,
+// if work is stored under that.
+func (p *plan) recallSpellings() {
+	if len(p.journal.schemas) == 0 {
+		return
+	}
+	spellings := map[string][]string{}
+	for schema := range p.journal.schemas {
+		sorted := p.hasher.sortKeys([]byte(schema))
+		spellings[sorted] = append(spellings[sorted], schema)
+	}
+	isStored := func(f fingerprint) bool { return p.stored.byFingerprint[f] != nil || p.journal.histories[f] != nil }
+	// Twins are counted over the whole manifest, and not only a shard's part.
+	twins := map[fingerprint]int32{}
+	earlier := make([]fingerprint, p.lines)
+	for position := range p.lines {
+		item, _ := p.build(position) // It was built before.
+		for _, schema := range spellings[p.hasher.sortKeys(item.Task.Schema)] {
+			item.Task.Schema = []byte(schema)
+			content := p.hasher.content(item)
+			id := p.hasher.named(content, item.Task.ID)
+			if item.Task.ID == "" {
+				id = p.hasher.twin(content, twins[content.fingerprint])
+				twins[content.fingerprint]++
+			}
+			if isStored(id.fingerprint) {
+				earlier[position] = id.fingerprint
+			}
+		}
+	}
+	taken := map[fingerprint]bool{}
+	for i := range p.entries {
+		taken[p.entries[i].fingerprint] = true
+	}
+	for i := range p.entries {
+		e := &p.entries[i]
+		old := earlier[int(e.position)%p.lines]
+		if old != (fingerprint{}) && e.repeat <= 1 && !taken[old] && !isStored(e.fingerprint) {
+			e.fingerprint = old
+			taken[old] = true
+		}
+	}
+}
