@@ -26,7 +26,7 @@ func TestAQueuedBatch(t *testing.T) {
 		"gives the results and events of a local one": func(t *testing.T) {
 			s := newSwarm(t,
 				"task Give up\ncall give_up {\"reason\":\"no\"}\ntask Count\nsh echo 7\nsay {\"n\": 7}\ntask "+
-					"Repeat\nsay It was {{find \"n\": (\\d)}}.")
+					"Repeat\nsay It was {{find n.: ?(\\d)}}.")
 			s.write("tasks.jsonl",
 				`{"id":"a","task":"Count","schema":{"required":["n"]},"verify":"true","cwd":"sub/dir","ticket":1}`,
 				`{"id":"b","task":"Repeat","needs":["a"]}`, `{"id":"c","task":"Give up"}`,
@@ -35,6 +35,9 @@ func TestAQueuedBatch(t *testing.T) {
 			outcome := func(p *process) (any, map[string][]string) {
 				p.exits(1)
 				rows := s.rows()
+				if answer := rows["b"].Message; answer != "It was 7." {
+					t.Errorf("the task that needs another answered %q", answer)
+				}
 				events := map[string][]string{}
 				for id, row := range rows {
 					row.StartedAt = time.Time{}

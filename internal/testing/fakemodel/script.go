@@ -262,7 +262,7 @@ func find(pattern string, messages []Message) string {
 	}
 	re, err := regexp.Compile(pattern)
 	if err != nil {
-		return err.Error()
+		panic(err) // As a reply, it would let a test pass that checks nothing.
 	}
 	for _, m := range slices.Backward(messages) {
 		if match := re.FindStringSubmatch(m.Text); match != nil {
