@@ -66,13 +66,19 @@ func RunRemote(ctx context.Context, m *Manifest, remote Remote, options Options)
 	return summary, err
 }
 
+// Queued reports whether a Remote may hold tasks of the batch that has these results.
+func Queued(results string) bool {
+	_, err := os.Stat(results + remoteSuffix)
+	return err == nil
+}
+
 // refuseQueued keeps a local run from repeating the steps that a Remote still holds.
 func refuseQueued(results string, resumed bool) error {
 	file := results + remoteSuffix
 	if !resumed {
 		return storageError(durable.Remove(file))
 	}
-	if _, err := os.Stat(file); err != nil {
+	if !Queued(results) {
 		return nil
 	}
 	return hint.Wrap(fmt.Errorf("this batch still has tasks on a queue (%s)", file),

@@ -25,6 +25,8 @@ type transcriptPrinter struct {
 	margin string
 	// width, if set, is where lines are broken.
 	width int
+	// unanswered, if set, says why a call has no result.
+	unanswered string
 }
 
 func (p transcriptPrinter) print(look style, prefix, body string) {
@@ -75,6 +77,11 @@ func (p transcriptPrinter) task(task *transcript.Task, running bool) {
 	var status agent.Status
 	if task.Result != nil {
 		status = task.Result.Status
+	}
+	if status == agent.Waiting {
+		p.unanswered = "awaits approval"
+	} else if status == "" && running {
+		p.unanswered = "no result yet"
 	}
 	title := p.style.paint(bold, strings.TrimSpace("Task "+text.OneLine(task.ID)))
 	p.line(title + " " + p.style.paint(statusStyle(status), statusWord(status, running)))
@@ -166,7 +173,7 @@ func (p transcriptPrinter) call(e *transcript.Entry) {
 	outcome := "ok"
 	switch {
 	case !e.Answered:
-		look, outcome = yellow, "no result"
+		look, outcome = yellow, cmp.Or(p.unanswered, "no result")
 	case e.Refused != "":
 		look, outcome = yellow, "refused"
 	case e.ExitCode != nil && *e.ExitCode != 0:

@@ -22,6 +22,8 @@ const (
 	pollInterval = 500 * time.Millisecond
 	// startGrace is how long a watch waits for a batch, or one of its shards, that was started with it.
 	startGrace = 5 * time.Second
+	// idleAfter is longer than a worker takes between two tasks.
+	idleAfter = 2 * time.Second
 	// In a log, a change is told after a tenth of the time watched so far, but at least this often.
 	maxLineInterval = time.Minute
 	// maxActiveLines bounds the running tasks that a log or a report lists.
@@ -36,6 +38,8 @@ type watcher struct {
 	began    time.Time
 	// lastRunning is when the batch was last seen to run.
 	lastRunning time.Time
+	// idleSince is when a queued batch was first seen to have no task running, and otherwise zero.
+	idleSince time.Time
 }
 
 // poll reports whether there is more to watch.
@@ -50,6 +54,11 @@ func (w *watcher) poll() (more bool, err error) {
 	}
 	now := time.Now()
 	w.live = w.follower.Live(now)
+	if len(w.live.Active) > 0 || w.live.Unattempted == 0 || !slices.ContainsFunc(paths, batch.Queued) {
+		w.idleSince = time.Time{}
+	} else if w.idleSince.IsZero() {
+		w.idleSince = now
+	}
 	switch {
 	case w.live.Running:
 		w.lastRunning = now
@@ -63,6 +72,14 @@ func (w *watcher) poll() (more bool, err error) {
 	}
 	// A resume that was started with the watch may not have its lock yet.
 	return w.lastRunning.IsZero() && !w.live.OK() && now.Sub(w.began) < 2*pollInterval, nil
+}
+
+// holdUp says why nothing happens, or is "".
+func (w *watcher) holdUp() string {
+	if w.idleSince.IsZero() || time.Since(w.idleSince) < idleAfter {
+		return ""
+	}
+	return "No worker has taken a task. Start one, or see that the queue is up: autoclaw worker --queue URL"
 }
 
 // isSetAside reports whether path has an earlier run's results, and was found by a pattern.
@@ -91,7 +108,7 @@ func (w *watcher) printLines(ctx context.Context, con *console) error {
 	var toldAt time.Time
 	for {
 		now := time.Now()
-		state := fmt.Sprint(w.live.Counts, w.live.Usage, doings(w.live.Active))
+		state := fmt.Sprint(w.live.Counts, w.live.Usage, doings(w.live.Active), w.holdUp())
 		since := now.Sub(toldAt)
 		due := state != told && since >= now.Sub(w.began)/10 || since >= maxLineInterval
 		if due && w.live.Running {
@@ -100,8 +117,8 @@ func (w *watcher) printLines(ctx context.Context, con *console) error {
 			if con.json {
 				con.writeEvent(agent.Event{Time: now, Data: w.live})
 			} else {
-				con.stdout.line(con.stdout.paint(dim, now.Format(time.TimeOnly)) + " " +
-					liveText(con.stdout, w.live, now))
+				status := strings.TrimSpace(liveText(con.stdout, w.live, now) + "\n" + w.holdUp())
+				con.stdout.line(con.stdout.paint(dim, now.Format(time.TimeOnly)) + " " + status)
 			}
 		}
 		if !wait.For(ctx, pollInterval) {

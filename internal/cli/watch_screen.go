@@ -187,6 +187,9 @@ func (s *watchScreen) View() tea.View {
 	}
 	lines := []string{tui.Bar(strings.Join(s.names, " "), state, s.width)}
 	lines = append(lines, s.figureLines()...)
+	if reason := s.holdUp(); reason != "" {
+		lines = append(lines, " "+tui.Look(yellow).Paint(reason))
+	}
 	// The tasks get at least half of the screen.
 	if room := min(s.height/2-len(lines)-1, len(s.live.Errors)); room > 0 {
 		lines = append(lines, tui.Rule("Commonest errors", s.width))

@@ -31,3 +31,16 @@ call give_up {"reason":"No way."}
 	term.after("The batch has finished.", "")
 	term.exits(1)
 }
+
+func TestTheWatchSaysThatAQueueHasNoWorker(t *testing.T) {
+	t.Parallel()
+	s := newSwarm(t, "say Done.")
+	s.numbered(1)
+	submitter := s.submit()
+	awaitText(t, s.path("tasks.results.jsonl.queue"), "batch")
+	watch := s.autoclaw(nil, "report", "tasks.results.jsonl", "--watch")
+	awaitText(t, watch.stdout, "No worker has taken a task")
+	s.worker()
+	submitter.exits(0)
+	watch.exits(0)
+}
