@@ -125,6 +125,23 @@ func TestARestartLosesAndRepeatsNothing(t *testing.T) {
 	})
 }
 
+func TestDiscordGoesOnPastAChatThatCannotBeRead(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "discord", fakechat.Start(t, "discord"))
+	b.connect()
+	b.server.Write(fakechat.Post{Text: "In the group", Group: true, Mention: true})
+	b.write("Direct")
+	b.expect("In the group", "Direct")
+	b.restart()
+	b.server.CloseHistory(b.server.Group)
+	b.server.Write(fakechat.Post{Text: "Out of reach", Group: true, Mention: true})
+	b.write("Missed")
+	b.connect()
+	b.expect("Missed")
+	b.write("Live")
+	b.expect("Live")
+}
+
 func TestALostConnectionIsReportedAndCanBeMadeAgain(t *testing.T) {
 	onEachPlatform(t, func(b *bot) {
 		b.connect()

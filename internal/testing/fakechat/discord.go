@@ -135,6 +135,10 @@ func (d *discord) connect(w http.ResponseWriter, r *http.Request) {
 
 // list gives the messages that come next after an id, the newest first.
 func (d *discord) list(w http.ResponseWriter, r *http.Request) {
+	if r.PathValue("chat") == d.closed {
+		answer(w, http.StatusForbidden, object{"code": 50001, "message": "Missing Access"})
+		return
+	}
 	after, _ := strconv.ParseInt(r.FormValue("after"), 10, 64)
 	limit, _ := strconv.Atoi(r.FormValue("limit"))
 	page := []object{}

@@ -67,6 +67,8 @@ type Server struct {
 	sockets []net.Conn
 	failure int
 	sent    []Sent
+	// closed is a chat whose history the bot may not read.
+	closed string
 }
 
 // Start serves the named platform until the test ends.
@@ -166,6 +168,9 @@ func (s *Server) Drop() {
 // Fail answers every request with a status, until it is given 0. The page for
 // 502 is a proxy's, and repeats the request's credentials.
 func (s *Server) Fail(status int) { s.update(func() { s.failure = status }) }
+
+// CloseHistory takes from the bot the right to read a chat's history, on Discord.
+func (s *Server) CloseHistory(chat string) { s.update(func() { s.closed = chat }) }
 
 // AwaitSent returns all that the bot has sent, once that is at least count messages.
 func (s *Server) AwaitSent(count int) []Sent {
