@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"autoclaw/internal/base/text"
@@ -27,8 +28,8 @@ func (r Record) Summary() string {
 }
 
 // Call makes a tool call that the model did not ask for, to gather context for it. The hooks, the policy, the
-// approver and the observers treat it as any other. It has no place in the journal but for the text that the caller
-// makes of it, so a run that is cut off meanwhile makes it again. Only a Gather or AfterTool hook may use it.
+// approver and the observers treat it as any other. A resume does not repeat one that has an effect.
+// Only a Gather or AfterTool hook may use it.
 func (e *Env) Call(ctx context.Context, tool, args string) (Output, error) {
 	r := e.run
 	if r == nil || r.tool(tool) == nil {
@@ -36,7 +37,7 @@ func (e *Env) Call(ctx context.Context, tool, args string) (Output, error) {
 	}
 	c := &call{Call: Call{ID: "gather_" + rand.Text(), Name: tool, Args: args}, done: make(chan struct{})}
 	r.emit(ToolCall{Step: r.state.Steps, Tool: tool, Args: json.RawMessage(r.safeArgs(args)), CallID: c.ID})
-	out, err := r.callAside(ctx, c)
+	out, err := r.callOnce(ctx, c)
 	shown := out.Text
 	if err != nil {
 		shown = text.Paragraphs(shown, r.redact(err.Error()))
@@ -49,7 +50,42 @@ func (e *Env) Call(ctx context.Context, tool, args string) (Output, error) {
 	return out, err
 }
 
-func (r *run) callAside(ctx context.Context, c *call) (Output, error) {
+// loadAside reports whether the record is a RecordAside, and keeps those that a resume must not repeat.
+func (r *run) loadAside(record Record) bool {
+	switch last := len(r.asides) - 1; {
+	case record.Kind == RecordBegin, record.Kind == RecordResult:
+		r.asides = nil
+	case record.Kind != RecordAside:
+	case record.Message == nil:
+		r.asides = append(r.asides, record)
+	case last >= 0:
+		r.asides[last] = record
+	}
+	return record.Kind == RecordAside
+}
+
+// callOnce makes a call, unless a run that was cut off has made it.
+func (r *run) callOnce(ctx context.Context, c *call) (Output, error) {
+	aside := Record{Kind: RecordAside, Turn: r.task.Turn, Text: c.Name + " " + r.safeArgs(c.Args)}
+	isSame := func(made Record) bool { return made.Turn == aside.Turn && made.Text == aside.Text }
+	if i := slices.IndexFunc(r.asides, isSame); i >= 0 {
+		result := r.asides[i].Message
+		r.asides = slices.Delete(r.asides, i, i+1)
+		if result == nil {
+			return Output{Text: cutOffCall, Failed: true}, nil
+		}
+		return Output{Text: result.Text, Failed: result.Failed}, nil
+	}
+	add := func(ctx context.Context, j Journal) error { return j.Append(ctx, aside) }
+	out, err := r.callAside(ctx, c, func() error { return errors.Join(r.journal(ctx, add), r.sync(ctx)) })
+	if err != nil || c.action.Effects.Repeatable() {
+		return out, err
+	}
+	aside.Message = &Message{Role: RoleTool, Text: out.Text, Failed: out.Failed}
+	return out, r.journal(ctx, add)
+}
+
+func (r *run) callAside(ctx context.Context, c *call, recordIntent func() error) (Output, error) {
 	if err := r.beforeTool(ctx, &c.Call); err != nil {
 		return Output{}, err
 	}
@@ -67,6 +103,11 @@ func (r *run) callAside(ctx context.Context, c *call) (Output, error) {
 	}
 	if c.err != nil {
 		return Output{}, c.err
+	}
+	if !c.action.Effects.Repeatable() {
+		if err := recordIntent(); err != nil {
+			return Output{}, err
+		}
 	}
 	go c.run(within(ctx, c.ID), r.env())
 	if !c.wait(ctx) {

@@ -74,6 +74,9 @@ const (
 	RecordUsage RecordKind = "usage"
 	// RecordCheckpoint has what the [Tracker] needs to find the task's files again.
 	RecordCheckpoint RecordKind = "checkpoint"
+	// RecordAside is the intent of a call that the model did not ask for, which Text names. A second one,
+	// with a Message, is its result. Both count until the turn's first record, or the next result, has taken them in.
+	RecordAside RecordKind = "aside"
 	// RecordEnd has the run's Result.
 	RecordEnd RecordKind = "end"
 )

@@ -57,6 +57,8 @@ type run struct {
 	journalErr error
 	// checkpoint is the tracker's last.
 	checkpoint string
+	// asides has the last record of each call that a cut-off run made for a hook.
+	asides []Record
 	// children has the journalled records of the last reply's subagents.
 	children map[string][]Record
 	// childEffects lists what subagents began to do since the last summary.
@@ -85,7 +87,7 @@ func (r *run) load(ctx context.Context) error {
 			r.keepForChild(record)
 			continue
 		}
-		if r.loadCheckpoint(record) {
+		if r.loadAside(record) || r.loadCheckpoint(record) {
 			continue
 		}
 		if err := r.apply(record); err != nil {

@@ -18,6 +18,8 @@ import (
 type Tracker interface {
 	// Adjust completes the scope of the task's sandbox, and of each subagent's.
 	Adjust(scope *sandbox.Scope)
+	// Opened is called with the task's sandbox, before anything runs in it.
+	Opened(ctx context.Context, box *sandbox.Handle) error
 	// Briefing is what the model should know of its folder. If lost is set, the
 	// files of a resumed task are gone, and it needs a new attempt.
 	Briefing() (note string, lost bool)
@@ -86,6 +88,11 @@ func (r *run) openSandbox(ctx context.Context, scope sandbox.Scope) (*sandbox.Ha
 	if err != nil && ctx.Err() != nil {
 		return nil, stopped(ctx)
 	}
+	if err == nil && r.ownsTracker() {
+		if err := r.tracker.Opened(ctx, box); err != nil {
+			return nil, errors.Join(err, box.Close())
+		}
+	}
 	return box, err
 }
 
@@ -93,8 +100,8 @@ func (r *run) startTracker(ctx context.Context) error {
 	if !r.resumed {
 		r.checkpoint = ""
 	}
-	if r.task.RunIn != "" {
-		return CheckRunIn(r.agent.Sandbox, r.task) // The other side's files are not followed.
+	if err := CheckRunIn(r.agent.Sandbox, r.task); err != nil {
+		return err
 	}
 	if r.agent.Track == nil && (r.task.Isolated() || len(r.task.Protect) > 0) {
 		return errors.New("the task has Isolate or Protect, and the agent has no Track")
@@ -147,9 +154,10 @@ func (r *run) saveCheckpoint(ctx context.Context, checkpoint string, sync bool) 
 	return r.sync(ctx)
 }
 
-// withCheckpoint carries the checkpoint past a record that supersedes the others.
+// withCheckpoint carries the checkpoint past a record that supersedes the others,
+// and past the turn's first, before which a skill's command may have had an effect.
 func (r *run) withCheckpoint(record Record) Record {
-	if record.Supersedes() {
+	if record.Supersedes() || record.Begins() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		record.Checkpoint = r.checkpoint
@@ -272,7 +280,9 @@ func (r *run) finishFiles(ctx context.Context, result *Result) (diff string) {
 	if !r.ownsTracker() {
 		return ""
 	}
-	_ = r.box.Close() // What that puts back is no change of the task's.
+	if r.task.RunIn == "" {
+		_ = r.box.Close() // What that puts back is no change of the task's.
+	}
 	diff, err := r.tracker.Finish(context.WithoutCancel(ctx), result)
 	if err != nil {
 		*result = r.result(err)

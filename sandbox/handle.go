@@ -26,6 +26,8 @@ type Scope struct {
 	// RunIn is a command, such as "ssh build-1", through which the task's commands
 	// and file tools act. Dir is then a folder there, and nothing is confined.
 	RunIn string
+	// Written is what an earlier run of the task knew of its files there, or nil.
+	Written *Written
 	// Cancel, once closed, ends Open's wait for the other side.
 	Cancel <-chan struct{}
 	// OwnDir says that no other task has that folder.

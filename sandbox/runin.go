@@ -1,9 +1,11 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -28,10 +30,9 @@ type otherSide struct {
 	here *Handle
 
 	mu sync.Mutex
-	// written has each path that the task's calls named for writing, with true for one that was absent.
+	// written and moved are the fields of a [Written].
 	written map[string]bool
-	// moved is set once a command may have put old files under a new name.
-	moved bool
+	moved   bool
 	// dotenvs has the folders whose .env files have been read, and variables what they held.
 	dotenvs   map[string]bool
 	variables []string
@@ -94,6 +95,10 @@ func (h *Handle) connect(scope Scope) error {
 		return hint.Wrap(err, "`echo pwd | (%s sh)` must work, and ask nothing", scope.RunIn)
 	}
 	h.away = &otherSide{Session: session, here: here, written: map[string]bool{}, dotenvs: map[string]bool{}}
+	if known := scope.Written; known != nil {
+		maps.Copy(h.away.written, known.Paths)
+		h.away.moved = known.Moved
+	}
 	return nil
 }
 
@@ -111,6 +116,42 @@ func (h *Handle) Here() *Handle {
 		return h
 	}
 	return h.away.here
+}
+
+// OtherSide returns the connection of a task that has Scope.RunIn, or nil.
+func (h *Handle) OtherSide() *remote.Session {
+	if h.away == nil {
+		return nil
+	}
+	return h.away.Session
+}
+
+// Written is what the gate knows of a task's files on the other side. A resume must not forget it.
+type Written struct {
+	// Paths has each path that the task's calls named for writing, with true for one that was absent.
+	Paths map[string]bool `json:"paths,omitempty"`
+	// Moved is set once a command may have put old files under a new name.
+	Moved bool `json:"moved,omitempty"`
+}
+
+// Written returns what to give a resume as Scope.Written, or nil. To keep the journal
+// small, it leaves out the deepest paths of a task that has written very many.
+func (h *Handle) Written() *Written {
+	const maxPaths = 200
+	o := h.away
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.written) == 0 && !o.moved {
+		return nil
+	}
+	names := slices.SortedFunc(maps.Keys(o.written), func(a, b string) int {
+		return cmp.Or(strings.Count(a, "/")-strings.Count(b, "/"), strings.Compare(a, b))
+	})
+	written := &Written{Paths: map[string]bool{}, Moved: o.moved}
+	for _, name := range names[:min(len(names), maxPaths)] {
+		written.Paths[name] = o.written[name]
+	}
+	return written
 }
 
 // noteWrites remembers what a call is about to write, for the gate.

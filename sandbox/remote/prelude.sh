@@ -95,6 +95,45 @@ dotenvs() {
 	answer 0
 }
 
+# names prints the path of each file below $1, until $left entries have been seen.
+names() {
+	for entry in "$1"/* "$1"/.[!.]*; do
+		left=$((left - 1))
+		[ "$left" -gt 0 ] || return 0
+		if [ -f "$entry" ]; then printf '%s\000' "$entry"; fi
+		if [ -L "$entry" ] || [ ! -d "$entry" ] || [ -e "$entry/pyvenv.cfg" ] || [ -e "$entry/CACHEDIR.TAG" ]; then continue; fi
+		case $entry in
+		/proc | /sys | /dev | /run | /usr | /var | /etc | /boot | /bin | /sbin | /lib | /lib64 | /snap | /nix) continue ;;
+		esac
+		case ${entry##*/} in
+		.ci | .cargo | .mvn) names "$entry" ;;
+		.* | node_modules | site-packages | __pycache__ | target) ;;
+		*) names "$entry" ;;
+		esac
+	done
+}
+
+all_names() {
+	left=$2
+	names "$1"
+	[ "$left" -gt 0 ]
+	answer $?
+}
+
+# read_files prints, for each file from $3 on, a letter for its mode, its first $2 bytes, and $1.
+read_files() {
+	separator=$1 size=$2
+	shift 2
+	for file; do
+		if [ -f "$file" ] && [ -r "$file" ]; then
+			if [ -x "$file" ]; then printf x; else printf f; fi
+			head -c "$size" <"$file" || break
+		fi
+		printf %s "$separator"
+	done
+	answer 0
+}
+
 stat_file() {
 	exists "$1" || return 0
 	describe "$1"

@@ -70,6 +70,12 @@ func (m *Manager) Track(ctx context.Context, tracking agent.Tracking) (agent.Tra
 	if dir := tracking.Task.Dir; dir != "" {
 		t.dir = m.realPath(dir)
 	}
+	if err := t.readCheckpoint(); err != nil {
+		return nil, err
+	}
+	if tracking.Task.RunIn != "" {
+		return remoteTracker{t}, nil
+	}
 	if err := t.open(ctx); err != nil {
 		t.Close()
 		return nil, err

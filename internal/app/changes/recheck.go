@@ -232,21 +232,7 @@ func (t *tracker) verifyInPlace(
 			return "", err
 		}
 	}
-	own, original := snapshot.Sides(root, reverts)
-	swapped := &swap{}
-	swapped.Own, err = store.Save(own)
-	if err != nil {
-		return "", err
-	}
-	swapped.Original, err = store.Save(original)
-	if err != nil {
-		return "", err
-	}
-	if err := store.Sync(); err != nil {
-		return "", err
-	}
-	t.checkpoint.Swapped = swapped
-	if err := t.journal(ctx, true); err != nil {
+	if err := t.noteSwap(ctx, root, reverts); err != nil {
 		return "", err
 	}
 	undo := snapshot.Invert(append(missingFolders(root, reverts), reverts...))
@@ -260,6 +246,26 @@ func (t *tracker) verifyInPlace(
 		return "", err
 	}
 	return failure, errors.Join(err, t.journal(ctx, false))
+}
+
+// noteSwap returns once both sides of the swap are on disk, and in the journal.
+func (t *tracker) noteSwap(ctx context.Context, root string, reverts []snapshot.Change) (err error) {
+	store := t.history.store
+	own, original := snapshot.Sides(root, reverts)
+	swapped := &swap{}
+	swapped.Own, err = store.Save(own)
+	if err != nil {
+		return err
+	}
+	swapped.Original, err = store.Save(original)
+	if err != nil {
+		return err
+	}
+	if err := store.Sync(); err != nil {
+		return err
+	}
+	t.checkpoint.Swapped = swapped
+	return t.journal(ctx, true)
 }
 
 // missingFolders lists the folders that putting these files back will make.

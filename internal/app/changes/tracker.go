@@ -44,6 +44,8 @@ type checkpoint struct {
 	Dependencies map[string]*snapshot.Entry `json:"dependencies,omitempty"`
 	// Credentials has the patches with the credential files of the tasks that this one needs.
 	Credentials []string `json:"credentials,omitempty"`
+	// Written is what the gate knows of a task's files on the other side of --run-in.
+	Written *sandbox.Written `json:"written,omitempty"`
 }
 
 // tracker implements agent.Tracker.
@@ -69,6 +71,8 @@ type tracker struct {
 	private *private
 	// working is set while the task counts among those at work in folder.
 	working bool
+	// box is the task's sandbox, once that is open.
+	box *sandbox.Handle
 	// ownCredentials is the patch with the credential files that a resumed task had made.
 	ownCredentials string
 	// untracked is set if the task goes on although it could have no snapshot.
@@ -77,7 +81,7 @@ type tracker struct {
 	lost, startLost bool
 }
 
-func (t *tracker) open(ctx context.Context) error {
+func (t *tracker) readCheckpoint() error {
 	if t.Checkpoint != "" {
 		if err := json.Unmarshal([]byte(t.Checkpoint), &t.checkpoint); err != nil {
 			return fmt.Errorf("the journal is damaged: %w", err)
@@ -85,6 +89,10 @@ func (t *tracker) open(ctx context.Context) error {
 		t.journalled = t.Checkpoint
 		t.lost = t.checkpoint.Resetting
 	}
+	return nil
+}
+
+func (t *tracker) open(ctx context.Context) error {
 	if t.checkpoint.Since.IsZero() {
 		// What an earlier task of a batch did to the dependencies must not pass this one's check.
 		t.checkpoint.Since = t.history.run.Began.UTC()
@@ -251,6 +259,9 @@ func (t *tracker) Adjust(scope *sandbox.Scope) {
 		scope.BeforeKeep = t.private.slot.retire
 	}
 }
+
+// Opened implements agent.Tracker.
+func (t *tracker) Opened(context.Context, *sandbox.Handle) error { return nil }
 
 // Briefing implements agent.Tracker.
 func (t *tracker) Briefing() (note string, lost bool) {

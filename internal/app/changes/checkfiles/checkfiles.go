@@ -40,6 +40,8 @@ type Check struct {
 	sourced, runners map[string]bool
 	// testPrograms has the files that make builds from tests.
 	testPrograms map[string]bool
+	// folders has each folder in which it runs something.
+	folders []string
 	// shell has all the shell text that it runs.
 	shell strings.Builder
 }
@@ -161,6 +163,19 @@ func (c *Check) Matters(name string) bool {
 	base := path.Base(name)
 	return c.scripts[name] || c.sourced[name] || IsTest(name) || isRunnerSettings(name) || isMixed(name) ||
 		c.isLinterSettings(name) || c.replacesRunner(name) || slices.Contains(makefileNames(), base) || base == "go.mod"
+}
+
+// Folders returns the topmost of the folders in which the check runs something.
+func (c *Check) Folders() (topmost []string) {
+	for _, folder := range slices.Compact(slices.Sorted(slices.Values(c.folders))) {
+		isAbove := func(top string) bool {
+			return strings.HasPrefix(folder, top+"/") || top == "." && !strings.HasPrefix(folder, "..")
+		}
+		if !slices.ContainsFunc(topmost, isAbove) {
+			topmost = append(topmost, folder)
+		}
+	}
+	return topmost
 }
 
 // UsesFiles reports whether the check runs a script or a test runner, and so can have files of its own.

@@ -114,6 +114,7 @@ func (c *Check) readCall(args []string, dir string, depth int) {
 	}
 	program := strings.TrimSuffix(path.Base(args[0]), ".exe")
 	c.programs[program] = true
+	c.folders = append(c.folders, dir)
 	for _, arg := range args[1:] {
 		if namedLikeAnswer(arg) {
 			c.scripts[c.resolve(dir, arg)] = true
