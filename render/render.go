@@ -34,8 +34,9 @@ import (
 // Renderer keeps fonts, images and parsed styles from one render to the next.
 // It is safe for concurrent use.
 type Renderer struct {
-	fonts *text.Library
-	cache css.Cache
+	fonts  *text.Library
+	cache  css.Cache
+	series raster.Series
 }
 
 // New returns a Renderer. It loads nothing until it is used.
@@ -79,7 +80,8 @@ func (r *Renderer) run(ctx context.Context, options Options) (*pipeline, error) 
 	if err := options.complete(); err != nil {
 		return nil, err
 	}
-	p := &pipeline{Options: options, fonts: r.fonts.NewSet(), cache: &r.cache, result: Result{Format: options.Format}}
+	p := &pipeline{Options: options, fonts: r.fonts.NewSet(), cache: &r.cache, series: &r.series}
+	p.result.Format = options.Format
 	if options.Fetch != nil {
 		p.fetch = func(address string) ([]byte, error) { return options.Fetch(ctx, address) }
 	}
@@ -110,6 +112,7 @@ type pipeline struct {
 	Options
 	fonts    *text.Set
 	cache    *css.Cache
+	series   *raster.Series
 	fetch    func(address string) ([]byte, error)
 	warnings warn.List
 	result   Result
@@ -151,7 +154,7 @@ func (p *pipeline) run(ctx context.Context) (err error) {
 		p.result.Data, err = svgwrite.Write(ctx, list, float32(p.Scale))
 		return err
 	}
-	img, err := raster.Draw(ctx, list, float32(p.Scale))
+	img, err := p.series.Draw(ctx, list, float32(p.Scale))
 	if err != nil {
 		return err
 	}

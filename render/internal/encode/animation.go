@@ -94,7 +94,7 @@ func (a *Animation) encode(b bitmap, area image.Rectangle, start int) frame {
 	case APNG:
 		var patch bitmap
 		patch, f.blend = a.patch(b, f.area)
-		f.data = a.work.deflatePixels(patch, 4)
+		f.data = slices.Clone(a.work.deflatePixels(patch, 4))
 	case GIF:
 		f.area = a.eraseForGIF(b, area)
 		patch, _ := a.changes(b, f.area)

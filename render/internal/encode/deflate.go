@@ -2,7 +2,6 @@ package encode
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"slices"
 )
 
@@ -17,6 +16,7 @@ type scanlines struct {
 type scanline struct {
 	rowSums
 	filter   byte
+	grain    []stretch
 	repeated int // how many rows in a row, ending with this one, equal the one above
 }
 
@@ -26,7 +26,7 @@ func newScanlines(b bitmap, depth int) scanlines {
 
 // repeats reports whether row y equals the one above, and if so completes it.
 func (s *scanlines) repeats(y int) bool {
-	if y == 0 || matchLen(s.row(y), s.row(y-1)) < s.width {
+	if y == 0 || len(s.rows[y].grain) > 0 || matchLen(s.row(y), s.row(y-1)) < s.width {
 		return false
 	}
 	s.rows[y].rowSums = s.rows[y-1].rowSums
@@ -36,14 +36,12 @@ func (s *scanlines) repeats(y int) bool {
 
 const (
 	deflateWindow = 32768
-	longestMatch  = 258
-	endOfBlock    = 256
-	// symbolsPerBlock is about how many symbols share one pair of codes.
-	symbolsPerBlock = 1 << 14
+	// About how many pixels and copies share one pair of codes. A photograph's change less.
+	drawnPerBlock, filteredPerBlock = 1 << 12, 1 << 15
 )
 
-// deflate returns a zlib stream. Comparing whole pixels, it finds longer
-// matches than a general compressor does in the same time.
+// deflate returns a zlib stream, which is valid until the workspace is used again. Comparing whole pixels,
+// it finds longer matches than a general compressor does in the same time.
 func (w *workspace) deflate(lines scanlines) []byte {
 	m := &w.matcher
 	depth := lines.depth
@@ -58,104 +56,82 @@ func (w *workspace) deflate(lines scanlines) []byte {
 	r.farthest = (deflateWindow - deflateWindow/(lines.width*depth+1) - 1) / depth
 	m.reset(lines.bitmap, r)
 
-	out := bitWriter{out: []byte{0x78, 0x5e}}
-	// A symbol is a byte, or a match's length above its distance.
-	symbols := w.symbols[:0]
-	for y, row := range lines.rows {
-		symbols = append(symbols, uint32(row.filter))
-		// The tokens of a row that equals the one above serve for the next such row.
-		beyondRowAbove := func(t token) bool { return t.length > 0 && int(t.value) > lines.width }
-		if row.repeated < 2 || slices.ContainsFunc(m.tokens, beyondRowAbove) {
-			m.tokens = m.tokens[:0]
-			m.tokenize(y*lines.width, (y+1)*lines.width)
-		} else {
-			m.scanned = (y + 1) * lines.width
+	// Memory that is never written costs nothing, and growing a buffer does.
+	out := bitWriter{out: append(slices.Grow(w.stream[:0], len(lines.pix)*depth/2), 0x78, 0x5e)}
+	w.block = block{pix: lines.pix, depth: depth, parts: slices.Grow(w.block.parts[:0], drawnPerBlock+lines.width)}
+	for y := range lines.rows {
+		w.addRow(&lines, y)
+		last := y == lines.height-1
+		full := drawnPerBlock
+		switch filter := lines.rows[y].filter; {
+		case !last && lines.rows[y+1].filter != filter: // its bytes are of another kind
+			full /= 4
+		case filter != 0:
+			full = filteredPerBlock
 		}
-		x := 0
-		for _, t := range m.tokens {
-			switch {
-			case t.length > 0:
-				rowsBack := (int(t.value) - x + lines.width - 1) / lines.width
-				symbols = appendMatch(symbols, int(t.length)*depth, int(t.value)*depth+rowsBack)
-			case depth == 1:
-				symbols = append(symbols, uint32(w.colors.number(t.value)))
-			default:
-				v := t.value
-				symbols = append(symbols, v&255, v>>8&255, v>>16&255, v>>24)[:len(symbols)+depth]
+		if last || w.block.symbols >= full {
+			w.block.flush(&out, last)
+		}
+	}
+	w.block.pix = nil
+	w.stream = binary.BigEndian.AppendUint32(out.bytes(), lines.checksum())
+	return w.stream
+}
+
+// addRow adds a row to the block. Its grainy stretches are not searched for copies, since they have none.
+func (w *workspace) addRow(lines *scanlines, y int) {
+	m := &w.matcher
+	row := &lines.rows[y]
+	start := y * lines.width
+	end := start + lines.width
+	w.block.addByte(row.filter)
+	// The tokens of a row that equals the one above serve for the next such row.
+	beyondRowAbove := func(t token) bool { return t.length > 0 && int(t.value) > lines.width }
+	if row.repeated >= 2 && !slices.ContainsFunc(m.tokens, beyondRowAbove) {
+		m.scanned = end
+		w.addTokens(start, 0)
+		return
+	}
+	at := start
+	search := func(to int) {
+		m.tokens = m.tokens[:0]
+		m.tokenize(at, to)
+		w.addTokens(at, at-start)
+	}
+	for _, grain := range row.grain {
+		search(start + grain.from)
+		at = start + grain.to
+		w.block.addPixels(start+grain.from, at)
+		m.scanned = at
+	}
+	search(end)
+}
+
+// addTokens adds the matcher's tokens, which begin at a pixel that is in column x.
+func (w *workspace) addTokens(at, x int) {
+	b := &w.block
+	width := w.matcher.width
+	rowStart := at - x
+	written := at
+	for _, t := range w.matcher.tokens {
+		if t.length == 0 {
+			if at++; b.depth == 1 {
+				b.addByte(byte(w.colors.number(t.value)))
+				written = at
 			}
-			x += max(int(t.length), 1)
-		}
-		if last := y == lines.height-1; last || len(symbols) >= symbolsPerBlock {
-			out.putBlock(symbols, last)
-			symbols = symbols[:0]
-		}
-	}
-	w.symbols = symbols
-	return binary.BigEndian.AppendUint32(out.bytes(), lines.checksum())
-}
-
-func appendMatch(symbols []uint32, length, distance int) []uint32 {
-	for length > 0 {
-		n := min(length, longestMatch)
-		if left := length - n; left > 0 && left < 3 {
-			n -= 3
-		}
-		symbols = append(symbols, uint32(n<<16|distance))
-		length -= n
-	}
-	return symbols
-}
-
-// lengthSymbol returns the symbol for a match's length, and the bits that follow it.
-func lengthSymbol(length uint32) (uint32, code) {
-	if length == longestMatch {
-		return 285, code{}
-	}
-	length -= 3
-	extra := uint32(max(bits.Len32(length), 3) - 3)
-	return 257 + 4*extra + length>>extra, code{uint16(length & (1<<extra - 1)), uint8(extra)}
-}
-
-// putBlock writes symbols as a block with codes of its own.
-func (w *bitWriter) putBlock(symbols []uint32, last bool) {
-	var counts [286]uint32
-	counts[endOfBlock] = 1
-	distanceCounts := [30]uint32{1, 1} // some decoders want two codes at least
-	for _, s := range symbols {
-		if s < 256 {
-			counts[s]++
 			continue
 		}
-		length, _ := lengthSymbol(s >> 16)
-		distance, _ := prefix(s & 0xffff)
-		counts[length]++
-		distanceCounts[distance]++
-	}
-	codes := huffman(counts[:], 15)
-	distanceCodes := huffman(distanceCounts[:], 15)
-	runs, lengthCodes := describe(slices.Concat(codes, distanceCodes))
-	w.putFlag(last)
-	w.put(2, 2)
-	w.put(uint32(len(codes)-257), 5)
-	w.put(uint32(len(distanceCodes)-1), 5)
-	w.put(19-4, 4)
-	for _, symbol := range [19]int{16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15} {
-		w.put(uint32(lengthCodes[symbol].length), 3)
-	}
-	w.putRuns(runs, forWriting(lengthCodes))
-	codes = forWriting(codes)
-	distanceCodes = forWriting(distanceCodes)
-	for _, s := range symbols {
-		if s < 256 {
-			w.putCode(codes[s])
-			continue
+		if written < at {
+			b.addPixels(written, at)
 		}
-		length, extra := lengthSymbol(s >> 16)
-		w.putCode(codes[length])
-		w.putCode(extra)
-		w.putPrefixed(distanceCodes, s&0xffff)
+		rowsBack := (t.value + uint32(width-1-(at-rowStart))) / uint32(width)
+		b.addCopy(int(t.length)*b.depth, int(t.value)*b.depth+int(rowsBack))
+		at += int(t.length)
+		written = at
 	}
-	w.putCode(codes[endOfBlock])
+	if written < at {
+		b.addPixels(written, at)
+	}
 }
 
 // rowSums is the sum of a row's bytes, and the sum of that sum's running values.
@@ -176,25 +152,37 @@ func (s *scanlines) checksum() uint32 {
 
 // sumPixels sums the first depth channels of each pixel.
 func sumPixels(row []uint32, depth int) (r rowSums) {
-	// Sixteen pixels at a time are summed with their channels in lanes of 16 bits.
-	lanes := uint64(0x00ff00ff00ff00ff)
+	// Sixteen pairs of pixels at a time are summed with their channels in lanes of 16 bits.
+	const evenLanes = 0x00ff00ff00ff00ff // red and blue
+	oddLanes := uint64(evenLanes)        // green and alpha
 	if depth == 3 {
-		lanes >>= 16
+		oddLanes = 0x000000ff000000ff
 	}
-	for ; len(row) >= 16; row = row[16:] {
-		var sum, sums uint64
-		for i := 0; i < 16; i += 4 {
-			a, b, c, d := uint64(row[i]), uint64(row[i+1]), uint64(row[i+2]), uint64(row[i+3])
-			a = sum + (a|a<<24)&lanes
-			b = a + (b|b<<24)&lanes
-			c = b + (c|c<<24)&lanes
-			sum = c + (d|d<<24)&lanes
-			sums += a + b + c + sum
+	total := func(lanes uint64) uint64 {
+		lanes = lanes&0x0000ffff0000ffff + lanes>>16&0x0000ffff0000ffff
+		return lanes&0xffffffff + lanes>>32
+	}
+	d := uint64(depth)
+	for ; len(row) >= 32; row = row[32:] {
+		var even, odd, evens, odds uint64
+		for chunk, i := (*[32]uint32)(row), 0; i < 32; i += 4 {
+			a := uint64(chunk[i&28]) | uint64(chunk[i&28+1])<<32
+			b := uint64(chunk[i&28+2]) | uint64(chunk[i&28+3])<<32
+			even += a & evenLanes
+			odd += a >> 8 & oddLanes
+			evens += even
+			odds += odd
+			even += b & evenLanes
+			odd += b >> 8 & oddLanes
+			evens += even
+			odds += odd
 		}
-		red, blue, green, alpha := sum&0xffff, sum>>16&0xffff, sum>>32&0xffff, sum>>48
-		all := sums&0xffff + sums>>16&0xffff + sums>>32&0xffff + sums>>48
-		r.sums += (16*r.sum+all)*uint64(depth) - green - 2*blue - 3*alpha
-		r.sum += red + green + blue + alpha
+		// A byte is in fewer of the running sums the later it stands in its pair.
+		both := even + odd
+		const thirdAndFourth = 0xffff0000ffff0000
+		late := total(odd) + 2*total(both&thirdAndFourth) + d*total(both>>32)
+		r.sums += (32*r.sum+2*(total(evens)+total(odds)))*d - late
+		r.sum += total(both)
 	}
 	for _, p := range row {
 		for channel := range depth {

@@ -27,15 +27,7 @@ func bitmapOf(img *image.RGBA) bitmap {
 func (b bitmap) row(y int) []uint32 { return b.pix[y*b.width : (y+1)*b.width] }
 
 func (b bitmap) opaque() bool {
-	all := ^uint32(0)
-	pix := b.pix
-	for ; len(pix) >= 4; pix = pix[4:] {
-		all &= pix[0] & pix[1] & pix[2] & pix[3]
-	}
-	for _, p := range pix {
-		all &= p
-	}
-	return all>>24 == 255
+	return picture.Opaque(b.pix)
 }
 
 // workspace is the memory that encoding needs, kept from one image to the next.
@@ -46,6 +38,8 @@ type workspace struct {
 	colors   colorTable
 	matcher  matcher
 	symbols  []uint32
+	block    block
+	stream   []byte
 }
 
 var workspaces sync.Pool

@@ -5,6 +5,9 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"image"
+	"slices"
+
+	"autoclaw/render/internal/picture"
 )
 
 // PNG's colour types, and the one row filter in use.
@@ -29,6 +32,8 @@ func PNG(img *image.RGBA) []byte {
 		out = pngHeader(b.width, b.height, pngRGBA)
 		data = w.deflatePixels(b, 4)
 	}
+	const framing = 24 // of two chunks
+	out = slices.Grow(out, len(data)+framing)
 	return appendChunk(appendChunk(out, "IDAT", data), "IEND")
 }
 
@@ -103,29 +108,40 @@ func (w *workspace) index(lines *scanlines) bool {
 }
 
 // deflatePixels compresses pixels of three or four channels. Drawn rows repeat
-// best as they are; only those that look like a photograph are filtered.
+// best as they are; only those with a photograph in them are filtered.
 func (w *workspace) deflatePixels(b bitmap, channels int) []byte {
 	lines := newScanlines(b, channels)
-	copied := false
+	filtering := false
 	for y := range lines.rows {
-		if y > 0 && photographic(b.row(y), b.row(y-1), 13) {
-			if !copied {
-				w.words = append(w.words[:0], b.pix...)
-				lines.pix = w.words
-				copied = true
-			}
-			lines.rows[y].filter = filterAverage
-			out := lines.row(y)
-			above := b.row(y - 1)
-			left := uint32(0)
-			for x, p := range b.row(y) {
-				out[x] = subtract(p, average(left, above[x]))
-				left = p
-			}
+		row := &lines.rows[y]
+		if y > 0 && matchLen(b.row(y), b.row(y-1)) < b.width {
+			row.grain = findGrain(b.row(y), b.row(y-1), lines.rows[y-1].grain)
+		}
+		if row.grain != nil && !filtering {
+			filtering = true
+			w.words = picture.Resize(w.words, len(b.pix))
+			copy(w.words, b.pix[:y*b.width])
+			lines.pix = w.words
+		}
+		if row.grain != nil {
+			row.filter = filterAverage
+			filterRow(lines.row(y), b.row(y), b.row(y-1))
+		} else if filtering {
+			copy(lines.row(y), b.row(y))
 		}
 		if !lines.repeats(y) {
-			lines.rows[y].rowSums = sumPixels(lines.row(y), channels)
+			row.rowSums = sumPixels(lines.row(y), channels)
 		}
 	}
 	return w.deflate(lines)
+}
+
+func filterRow(out, row, above []uint32) {
+	out = out[:len(row)]
+	above = above[:len(row)]
+	left := uint32(0)
+	for x, p := range row {
+		out[x] = subtract(p, average(left, above[x]))
+		left = p
+	}
 }

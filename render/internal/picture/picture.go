@@ -15,7 +15,6 @@ import (
 	"image/png"
 	"io"
 	"sync"
-	"unsafe"
 	"weak"
 
 	"golang.org/x/image/webp"
@@ -149,7 +148,7 @@ func (p *Picture) load() {
 		return
 	}
 	img := p.full()
-	for p.opaque = img.Opaque(); len(img.Pix)/4 > keptPixels; img = halve(img) {
+	for p.opaque = p.MIME == "image/jpeg" && p.err == nil || img.Opaque(); len(img.Pix)/4 > keptPixels; img = halve(img) {
 		p.levels = append(p.levels, nil)
 	}
 	p.levels = append(p.levels, img)
@@ -192,24 +191,6 @@ func (p *Picture) Halved(n int) *image.RGBA {
 	return p.levels[n]
 }
 
-// Words shares the pixels of an image that has no gaps between its rows. Each
-// is a word with red lowest, on the little-endian machines that we build for.
-func Words(img *image.RGBA) []uint32 {
-	return unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(img.Pix))), cap(img.Pix)/4)[:len(img.Pix)/4]
-}
-
-// toRGBA places img on a canvas of the size that its header gave: a GIF's
-// first frame may be smaller.
-func toRGBA(img image.Image, width, height int) *image.RGBA {
-	bounds := image.Rect(0, 0, width, height)
-	if rgba, ok := img.(*image.RGBA); ok && rgba.Rect == bounds {
-		return rgba
-	}
-	rgba := image.NewRGBA(bounds)
-	draw.Draw(rgba, img.Bounds(), img, img.Bounds().Min, draw.Src)
-	return rgba
-}
-
 // decodeWebP mends the colours of a lossy WebP, whose samples span 16 to 235
 // but come back labelled as JPEG's full range.
 func decodeWebP(r io.Reader) (image.Image, error) {
@@ -232,22 +213,4 @@ func decodeWebP(r io.Reader) (image.Image, error) {
 	stretch(planes.Cb, 128, 128, 224)
 	stretch(planes.Cr, 128, 128, 224)
 	return img, err
-}
-
-func halve(src *image.RGBA) *image.RGBA {
-	w, h := src.Rect.Dx(), src.Rect.Dy()
-	dst := image.NewRGBA(image.Rect(0, 0, (w+1)/2, (h+1)/2))
-	for y := range dst.Rect.Dy() {
-		above := src.Pix[2*y*src.Stride:]
-		below := src.Pix[min(2*y+1, h-1)*src.Stride:]
-		out := dst.Pix[y*dst.Stride:]
-		for x := range dst.Rect.Dx() {
-			l := 8 * x
-			r := 4 * min(2*x+1, w-1)
-			for c := range 4 {
-				out[4*x+c] = uint8((int(above[l+c]) + int(above[r+c]) + int(below[l+c]) + int(below[r+c]) + 2) / 4)
-			}
-		}
-	}
-	return dst
 }

@@ -97,6 +97,7 @@ type sampler struct {
 	inverse display.Matrix // from the device to src
 	repeat  bool           // otherwise the edges go on for ever
 	nearest bool           // otherwise bilinear
+	columns []uint64       // scratch space
 }
 
 // fixed converts to a number with 32 fractional bits.
@@ -147,7 +148,7 @@ func (s *sampler) shade(out []uint32, x, y int) {
 			out = out[n:]
 			at += n
 		}
-	case dv == 0:
+	case dv == 0 && du > 0 && du <= 3<<32:
 		s.shadeLevel(out, row(v), row(v+1<<32), uint64(uint8(v>>24)), u, du)
 	default:
 		for i := range out {
@@ -163,26 +164,21 @@ func (s *sampler) shade(out []uint32, x, y int) {
 	}
 }
 
-// shadeLevel samples along a line down/256 of the way between two rows.
+// shadeLevel samples rightwards along a line down/256 of the way between two rows.
+// Mixing the rows first leaves a loop with no branches.
 func (s *sampler) shadeLevel(out, above, below []uint32, down uint64, u, du int64) {
-	column := func(x int) uint64 {
-		x = s.index(x, len(above))
-		return mix(widen(above[x]), widen(below[x]), down)
+	first := int(u >> 32)
+	u -= int64(first) << 32
+	s.columns = resize(s.columns, int((u+du*int64(len(out)))>>32)+2)
+	columns := s.columns
+	below = below[:len(above)]
+	for i := range columns {
+		x := s.index(first+i, len(above))
+		columns[i] = mix(widen(above[x]), widen(below[x]), down)
 	}
-	at := int(u >> 32)
-	left := column(at)
-	right := column(at + 1)
 	for i := range out {
-		if x := int(u >> 32); x == at+1 {
-			at = x
-			left = right
-			right = column(x + 1)
-		} else if x != at {
-			at = x
-			left = column(x)
-			right = column(x + 1)
-		}
-		out[i] = narrow(mix(left, right, uint64(uint8(u>>24))))
+		pair := (*[2]uint64)(columns[u>>32:])
+		out[i] = narrow(mix(pair[0], pair[1], uint64(uint8(u>>24))))
 		u += du
 	}
 }

@@ -57,10 +57,30 @@ func Release(img *image.RGBA) { surfaceOf(img).release() }
 
 // drawInto replaces an area of dst.
 func drawInto(ctx context.Context, dst *surface, area image.Rectangle, items []display.Item, m display.Matrix) error {
-	whole := rectOf(dst.rect)
-	if err := display.NewBudget(whole.W, whole.H).Spend(items, m, rectOf(area)); err != nil {
+	if err := checkBudget(dst.rect, area, items, m); err != nil {
 		return err
 	}
+	return drawOn(ctx, dst, area, uncover(dst, area, items, m), m)
+}
+
+func checkBudget(canvas, area image.Rectangle, items []display.Item, m display.Matrix) error {
+	whole := rectOf(canvas)
+	return display.NewBudget(whole.W, whole.H).Spend(items, m, rectOf(area))
+}
+
+// uncover clears an area, unless an item hides all of it, and returns the items that can show.
+func uncover(dst *surface, area image.Rectangle, items []display.Item, m display.Matrix) []display.Item {
+	if first := lastCover(items, area, m); first >= 0 {
+		return items[first:]
+	}
+	for y := area.Min.Y; y < area.Max.Y; y++ {
+		clear(dst.run(area.Min.X, area.Max.X, y))
+	}
+	return items
+}
+
+// drawOn draws over what is in an area of dst.
+func drawOn(ctx context.Context, dst *surface, area image.Rectangle, items []display.Item, m display.Matrix) error {
 	r, ok := renderers.Get().(*renderer)
 	if !ok {
 		r = &renderer{}
@@ -68,13 +88,6 @@ func drawInto(ctx context.Context, dst *surface, area image.Rectangle, items []d
 	r.ctx = ctx
 	r.err = nil
 	r.layerRoom = max(maxPixels, 4*len(dst.pix))
-	if first := lastCover(items, area, m); first >= 0 {
-		items = items[first:]
-	} else {
-		for y := area.Min.Y; y < area.Max.Y; y++ {
-			clear(dst.run(area.Min.X, area.Max.X, y))
-		}
-	}
 	r.items(target{dst, clip{bounds: area}, m}, items)
 	err := r.err
 	r.ctx = nil

@@ -233,6 +233,25 @@ func TestASequenceEqualsItsFramesDrawnAfresh(t *testing.T) {
 	}
 }
 
+func TestASeriesGivesExactlyWhatDrawDoes(t *testing.T) {
+	for seed := range uint64(60) {
+		m := maker{Rand: rand.New(rand.NewPCG(seed, 0))}
+		var series raster.Series
+		template := m.items(2, 8)
+		for i := range 5 {
+			items := m.changed(template)
+			got, err := series.Draw(t.Context(), &display.List{Width: 200, Height: 200, Items: items}, 1)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if d := greatestDifference(got, draw(t, 1, items...)); d > 0 {
+				t.Errorf("seed %d: picture %d is off by %d", seed, i, d)
+				break
+			}
+		}
+	}
+}
+
 func TestASequenceRedrawsOnlyWhatMoved(t *testing.T) {
 	var sequence raster.Sequence
 	for i, want := range [][]image.Rectangle{

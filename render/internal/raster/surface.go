@@ -4,7 +4,6 @@ import (
 	"image"
 	"math/bits"
 	"sync"
-	"unsafe"
 
 	"autoclaw/render/internal/display"
 	"autoclaw/render/internal/picture"
@@ -27,7 +26,7 @@ func rawSurface(rect image.Rectangle) *surface {
 		s.pix = s.pix[:n]
 		return s
 	}
-	return &surface{rect, allocate(n)}
+	return &surface{rect, picture.Allocate(n)}
 }
 
 // newSurface returns a transparent surface.
@@ -41,10 +40,7 @@ func (s *surface) release() { spare[bits.Len(uint(cap(s.pix)))].Put(s) }
 
 func surfaceOf(img *image.RGBA) *surface { return &surface{img.Rect, picture.Words(img)} }
 
-func (s *surface) image() *image.RGBA {
-	bytes := unsafe.Slice((*uint8)(unsafe.Pointer(unsafe.SliceData(s.pix))), 4*cap(s.pix))
-	return &image.RGBA{Pix: bytes[:4*len(s.pix)], Stride: 4 * s.rect.Dx(), Rect: s.rect}
-}
+func (s *surface) image() *image.RGBA { return picture.FromWords(s.pix, s.rect) }
 
 // run returns the pixels from x0 up to x1 in row y.
 func (s *surface) run(x0, x1, y int) []uint32 {
@@ -74,7 +70,7 @@ func fade(p, alpha uint32) uint32 {
 }
 
 // mix goes from one widened pixel to another by t/256.
-func mix(a, b, t uint64) uint64 { return (a*(256-t) + b*t + halfLanes) >> 8 & lanes }
+func mix(a, b, t uint64) uint64 { return (a<<8 + (b-a)*t + halfLanes) >> 8 & lanes }
 
 func over(src, dst uint32) uint32 { return src + fade(dst, ^src>>24) }
 

@@ -1,4 +1,4 @@
-package raster
+package picture
 
 import (
 	"unsafe"
@@ -6,9 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// allocate returns n pixels, in huge pages if they are many: touching a canvas
+// Allocate returns n pixels, in huge pages if they are many: touching a canvas
 // one small page at a time is a tenth of the cost of a process that draws one.
-func allocate(n int) []uint32 {
+func Allocate(n int) []uint32 {
 	const huge = 2 << 20
 	if 4*n < huge {
 		return make([]uint32, n)
