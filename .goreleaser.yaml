@@ -49,7 +49,7 @@ nfpms:
       - { src: .completions/autoclaw.fish, dst: /usr/share/fish/vendor_completions.d/autoclaw.fish }
 
 snapshot:
-  version_template: "0.1.0-dev+{{ .ShortCommit }}"
+  version_template: "0.2.0-dev+{{ .ShortCommit }}"
 
 changelog:
   disable: true

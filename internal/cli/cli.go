@@ -28,7 +28,7 @@ func Version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" && info.Main.Version != "" {
 		return info.Main.Version
 	}
-	return "0.1.0-dev"
+	return "0.2.0-dev"
 }
 
 // commands lists every command. The first is the default.

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -95,6 +96,9 @@ func (f *approveFlags) waitingCalls(
 	paths, ids := splitResults(c.Args)
 	for _, path := range paths {
 		found, err := app.WaitingIn(cfg, approvals.InResults(path))
+		if errors.Is(err, fs.ErrNotExist) {
+			err = hint.Wrap(err, "name a batch's results; if this is a task, put all of it in quotes")
+		}
 		if err != nil {
 			return nil, nil, err
 		}

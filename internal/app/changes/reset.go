@@ -36,7 +36,8 @@ func (t *tracker) Reset(ctx context.Context) (note string, err error) {
 		if err != nil {
 			return "", fmt.Errorf("keep the discarded attempt: %w", err)
 		}
-		t.Notify("the new attempt starts from clean files, and the last one's changes are in " + kept)
+		t.Notify("the new attempt starts from clean files, where --resume would go on in the old ones; " +
+			"the last one's changes are in " + kept)
 	} else if !wasLost && t.private == nil {
 		return "", nil
 	}
