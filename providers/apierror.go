@@ -3,10 +3,11 @@ package providers
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"autoclaw/internal/base/text"
 )
 
 // apiError is an error as a server reported it, by its status or inside a stream.
@@ -95,12 +96,8 @@ func retryAfter(header http.Header) time.Duration {
 // text is all that the server said, in lower case, for matching.
 func (e *apiError) text() string { return strings.ToLower(e.code + " " + e.kind + " " + e.message) }
 
-func containsAny(text string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
-}
-
 // filtered reports whether a content filter stopped this one conversation.
 func (e *apiError) filtered() bool {
-	return e.status < 500 && (e.code == "1301" || containsAny(e.text(), "content_filter", "content_policy",
+	return e.status < 500 && (e.code == "1301" || text.ContainsAny(e.text(), "content_filter", "content_policy",
 		"data_inspection_failed", "sensitivecontentdetected", "content exists risk", "was flagged"))
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"autoclaw/agent"
+	"autoclaw/internal/base/text"
 )
 
 const (
@@ -56,7 +57,7 @@ func withoutPDFs(history []agent.Message) []agent.Message {
 // showsSchema reports whether the server gives the model the schema that it enforces. Those
 // of open-weight models only restrict the tokens, so the model has to read it in its prompt.
 func (e endpoint) showsSchema() bool {
-	openWeights := containsAny(strings.ToLower(e.Model), "llama", "qwen", "stral", "gemma", "phi", "deepseek",
+	openWeights := text.ContainsAny(strings.ToLower(e.Model), "llama", "qwen", "stral", "gemma", "phi", "deepseek",
 		"gguf", "oss", "glm", "kimi", "granite", "smol", "nemotron")
 	preset, _ := Lookup(cmp.Or(e.Provider, "openai"))
 	return !openWeights && !preset.Local && !e.vendor.Local

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"autoclaw/agent"
+	"autoclaw/internal/base/text"
 )
 
 // ErrorRule gives a cause to the API errors that have any of its statuses, codes or phrases.
@@ -17,8 +18,9 @@ type ErrorRule struct {
 	Phrases []string
 }
 
-func (r ErrorRule) matches(e *apiError, text string) bool {
-	return slices.Contains(r.Statuses, e.status) || slices.Contains(r.Codes, e.code) || containsAny(text, r.Phrases...)
+func (r ErrorRule) matches(e *apiError, said string) bool {
+	return slices.Contains(r.Statuses, e.status) || slices.Contains(r.Codes, e.code) ||
+		text.ContainsAny(said, r.Phrases...)
 }
 
 // These rules hold at every address, because a gateway passes on the errors of any vendor.
@@ -62,33 +64,33 @@ var (
 
 // cause goes by the error's text before its status, since vendors disagree on statuses.
 func (e *apiError) cause(vendor Preset) agent.Cause {
-	text := e.text()
+	said := e.text()
 	for _, rule := range vendor.Errors {
-		if rule.matches(e, text) {
+		if rule.matches(e, said) {
 			return rule.Cause
 		}
 	}
-	says := func(words ...string) bool { return containsAny(text, words...) }
+	says := func(words ...string) bool { return text.ContainsAny(said, words...) }
 	throttled := e.status == http.StatusTooManyRequests
 	redirected := e.status/100 == 3
 	switch {
 	case e.status == http.StatusPaymentRequired && retryAfter(e.header) > 0:
 		return agent.CauseRateLimit
-	case quotaErrors.matches(e, text):
+	case quotaErrors.matches(e, said):
 		return agent.CauseQuota
 	case e.status == http.StatusUnauthorized:
 		return agent.CauseAuth
-	case tooLargeErrors.matches(e, text), !throttled && overflowErrors.matches(e, text):
+	case tooLargeErrors.matches(e, said), !throttled && overflowErrors.matches(e, said):
 		return agent.CauseOverflow
 	case throttled, e.status == 0 && says("rate_limit", "rate limit", "too_many_requests"):
 		return agent.CauseRateLimit
 	case e.status >= 500, e.status == http.StatusRequestTimeout, e.status == http.StatusConflict:
 		return agent.CauseServer
-	case notFoundErrors.matches(e, text), redirected, says("model") && says("not exist", "not found"):
+	case notFoundErrors.matches(e, said), redirected, says("model") && says("not exist", "not found"):
 		return agent.CauseNotFound
 	case e.status == http.StatusProxyAuthRequired:
 		return agent.CauseNetwork
-	case authErrors.matches(e, text):
+	case authErrors.matches(e, said):
 		return agent.CauseAuth
 	case e.status != 0, says("invalid_request", "invalid_prompt"):
 		return agent.CauseBadRequest

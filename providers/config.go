@@ -93,7 +93,7 @@ func (c Config) endpoint() (endpoint, error) {
 	c.Provider = cmp.Or(c.Provider, "openai")
 	preset, ok := Lookup(c.Provider)
 	if !ok {
-		return endpoint{}, unknownProvider(c.Provider)
+		return endpoint{}, hint.Wrap(fmt.Errorf("unknown provider %q", c.Provider), "%s", SuggestPreset(c.Provider))
 	}
 	if cmp.Or(c.BaseURL, preset.BaseURL) == "" {
 		err := fmt.Errorf("the provider %s has no address", preset.Name)
@@ -156,18 +156,6 @@ func (e *endpoint) fillDefaults(preset Preset) {
 	}
 }
 
-func unknownProvider(name string) error {
-	var names []string
-	for _, p := range presets {
-		names = append(names, p.Name)
-	}
-	err := fmt.Errorf("unknown provider %q", name)
-	if near := hint.Nearest(name, names); near != "" {
-		return hint.Wrap(err, "did you mean %q?", near)
-	}
-	return hint.Wrap(err, "choose one of %s, or set baseUrl for another server", strings.Join(names, ", "))
-}
-
 // parseBase also accepts the full address of an endpoint, as vendors' manuals print it.
 func parseBase(address string) (*url.URL, error) {
 	base, err := url.Parse(strings.TrimSpace(address))
@@ -194,4 +182,16 @@ func vendorAt(base *url.URL, named Preset) Preset {
 		return Preset{Name: named.Name} // The default stands in for any server that speaks Chat.
 	}
 	return named
+}
+
+// SuggestPreset says what to use in place of a name that no preset has.
+func SuggestPreset(name string) string {
+	var names []string
+	for _, preset := range presets {
+		names = append(names, preset.Name)
+	}
+	if meant := hint.Nearest(name, names); meant != "" {
+		return fmt.Sprintf("did you mean %q?", meant)
+	}
+	return "use one of " + strings.Join(names, ", ") + "; for another server, set baseUrl (OPENAI_BASE_URL)"
 }

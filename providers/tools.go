@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"autoclaw/agent"
+	"autoclaw/internal/base/text"
 )
 
 // usualMaxTools is the limit of OpenAI, Azure, Groq and DeepSeek.
@@ -36,7 +37,7 @@ func (r *retrier) omit(name string) {
 // aboutTools reports whether f may be a server's rejection of the list of tools.
 func (f *failure) aboutTools() bool {
 	rejected := f.Cause == agent.CauseBadRequest || f.Cause == agent.CauseServer && strings.Contains(f.text, "schema")
-	return rejected && !f.unparsedCall && containsAny(f.text, "tool", "function", "schema")
+	return rejected && !f.unparsedCall && text.ContainsAny(f.text, "tool", "function", "schema")
 }
 
 // omitNamedTools leaves out the optional tool that f names or points at, or those beyond the server's limit.
@@ -47,14 +48,14 @@ func (r *retrier) omitNamedTools(f *failure) bool {
 	tools := r.applied.offeredTools(r.req.Tools)
 	words := strings.FieldsFunc(f.text, notNameRune)
 	for i, tool := range tools {
-		pointedAt := containsAny(f.text, fmt.Sprintf("tools[%d].function.", i), fmt.Sprintf("tools.%d.", i),
+		pointedAt := text.ContainsAny(f.text, fmt.Sprintf("tools[%d].function.", i), fmt.Sprintf("tools.%d.", i),
 			fmt.Sprintf("tools[%d].parameters", i), fmt.Sprintf("function_declarations[%d]", i))
 		if tool.Optional && (pointedAt || slices.Contains(words, strings.ToLower(tool.Name))) {
 			r.omit(tool.Name)
 			return true
 		}
 	}
-	tooMany := containsAny(f.text, "too long", "too many", "maximum", "at most", "exceed", "limit")
+	tooMany := text.ContainsAny(f.text, "too long", "too many", "maximum", "at most", "exceed", "limit")
 	if tooMany && len(tools) > usualMaxTools && r.applied.maxTools == 0 {
 		r.applied.maxTools = usualMaxTools
 		r.permanent.maxTools = usualMaxTools

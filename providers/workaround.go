@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"autoclaw/agent"
+	"autoclaw/internal/base/text"
 )
 
 // workaround is a set of changes to a request, each for a server that rejects its usual form.
@@ -65,8 +66,8 @@ func (c *client) initialAdjustments() adjustments {
 // knownWorkarounds returns those that the settings, the vendor and the model's name call for.
 func (e endpoint) knownWorkarounds() workaround {
 	model := strings.ToLower(e.Model)
-	claude := containsAny(model, "claude", "anthropic/", "sonnet", "opus", "haiku")
-	mistral := e.vendor.StrictHistory || containsAny(model, "stral", "mixtral") // Mistral, Devstral and so on
+	claude := text.ContainsAny(model, "claude", "anthropic/", "sonnet", "opus", "haiku")
+	mistral := e.vendor.StrictHistory || text.ContainsAny(model, "stral", "mixtral") // Mistral, Devstral and so on
 	var known workaround
 	for w, needed := range map[workaround]bool{
 		withoutUsage:               e.OmitUsage || e.vendor.AlwaysReportsUsage,
@@ -167,7 +168,7 @@ func (r *retrier) lowerToAffordable(f *failure) bool {
 // zero. The change is permanent if the failure is about the server and not about
 // this conversation: one task's bad picture must not turn off images for the others.
 func (r *retrier) nextWorkaround(f *failure) (next workaround, permanent bool) {
-	says := func(words ...string) bool { return containsAny(f.text, words...) }
+	says := func(words ...string) bool { return text.ContainsAny(f.text, words...) }
 	invalid := f.Cause == agent.CauseBadRequest
 	rejects := func(words ...string) bool { return invalid && says(words...) }
 	api := r.api(r.applied)

@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"autoclaw/agent"
 	"autoclaw/batch"
@@ -46,7 +45,7 @@ type LocalBatch struct {
 func (l LocalBatch) Source() batch.Source {
 	return batch.Source{
 		Defaults: l.Defaults.WithDefaults(l.App.Defaults()), Check: l.check,
-		Dir: l.App.Sandbox.Dir(), OtherShell: !l.hasPOSIXShell(),
+		Dir: l.App.Sandbox.Dir(), OtherShell: !l.App.hasPOSIXShell(),
 	}
 }
 
@@ -80,9 +79,4 @@ func (l LocalBatch) RunTask(ctx context.Context, task agent.Task) agent.Result {
 	// The batch's own folder is no part of a fingerprint, and an approval must not follow a task to another.
 	task.SamePlace = task.AskLater || len(task.Decisions) > 0
 	return l.App.runTask(ctx, task, "")
-}
-
-func (l LocalBatch) hasPOSIXShell() bool {
-	shell := strings.ToLower(l.App.Sandbox.Shell())
-	return !strings.Contains(shell, "powershell") && shell != "cmd"
 }

@@ -18,7 +18,7 @@ type services struct {
 
 // integrations returns the tools that reach other services, where they are
 // configured or installed. It connects to nothing but MCP servers.
-func (a *App) integrations(ctx context.Context) ([]agent.Tool, error) {
+func (a *App) integrations(ctx context.Context) []agent.Tool {
 	if path := a.browserPath(); path != "" {
 		a.services.browser = web.NewBrowser(web.BrowserOptions{
 			Path: path, Args: a.Config.BrowserArgs, Env: a.Sandbox.ChildEnv(),
@@ -43,7 +43,7 @@ func (a *App) integrations(ctx context.Context) ([]agent.Tool, error) {
 		tools = append(tools, media.GenerateImage(images))
 	}
 	a.connectServers(ctx)
-	return tools, nil
+	return tools
 }
 
 func (a *App) browserPath() string {

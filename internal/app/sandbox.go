@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"autoclaw/internal/app/config"
@@ -72,4 +73,9 @@ func sandboxConfig(cfg *config.Config, options Options) sandbox.Config {
 func Gate(cfg *config.Config, command string, allowDangerous bool) (gate.Verdict, error) {
 	described := sandboxConfig(cfg, Options{SandboxOptions: SandboxOptions{AllowDangerous: allowDangerous}})
 	return described.Gate(command)
+}
+
+func (a *App) hasPOSIXShell() bool {
+	shell := strings.ToLower(a.Sandbox.Shell())
+	return !strings.Contains(shell, "powershell") && shell != "cmd"
 }

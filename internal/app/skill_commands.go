@@ -35,7 +35,7 @@ func (a *App) expansion(ctx context.Context, env *agent.Env, skill *skills.Skill
 		}
 		return output, err
 	}
-	return skills.Expansion{Arguments: env.Task.Text, OtherShell: !LocalBatch{App: a}.hasPOSIXShell(), Run: report}
+	return skills.Expansion{Arguments: env.Task.Text, OtherShell: !a.hasPOSIXShell(), Run: report}
 }
 
 // distrust says why a skill's commands may not run, if its author could be anyone.

@@ -26,7 +26,7 @@ func optionalTools() []string {
 }
 
 // unlistedTools names the tools that a conversation or the loop itself adds.
-func unlistedTools() []string { return []string{rememberTool, "give_up", "finish"} }
+func unlistedTools() []string { return []string{rememberTool, agent.GiveUpTool, agent.FinishTool} }
 
 // builtinTools returns the tools that need no settings.
 func (a *App) builtinTools() []agent.Tool {
@@ -45,11 +45,7 @@ func (a *App) builtinTools() []agent.Tool {
 // gatherTools returns every tool that can work with these settings, and checks
 // the names of tools in the flags and the settings.
 func (a *App) gatherTools(ctx context.Context) ([]agent.Tool, error) {
-	integrations, err := a.integrations(ctx)
-	if err != nil {
-		return nil, err
-	}
-	all := append(a.builtinTools(), integrations...)
+	all := append(a.builtinTools(), a.integrations(ctx)...)
 	return all, a.checkToolNames(a.catalogue(slices.Concat(all, a.serverTools())))
 }
 

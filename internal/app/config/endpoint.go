@@ -105,7 +105,8 @@ func (c *Config) resolve(levels []*level, taskProvider string, trusted bool) (En
 	var known bool
 	e.Preset, known = lookUpPreset(name)
 	if !known {
-		return e, unknownProvider(name, e.ProviderOrigin)
+		return e, hint.Wrap(fmt.Errorf("unknown provider %q (from %s)", name, e.ProviderOrigin),
+			"%s", providers.SuggestPreset(name))
 	}
 
 	current := e.currentLevels(levels)
@@ -192,18 +193,6 @@ func providerWithKey(levels []*level) (name, origin string) {
 		return defaultProvider, presetOrigin
 	}
 	return found[0].Name, found[0].KeyVar + " is the only key set"
-}
-
-func unknownProvider(name, origin string) error {
-	var names []string
-	for _, preset := range providers.Presets() {
-		names = append(names, preset.Name)
-	}
-	err := fmt.Errorf("unknown provider %q (from %s)", name, origin)
-	if meant := hint.Nearest(name, names); meant != "" {
-		return hint.Wrap(err, "did you mean %q?", meant)
-	}
-	return hint.Wrap(err, "use one of %s; for another server, set OPENAI_BASE_URL", strings.Join(names, ", "))
 }
 
 // findKey takes the highest key that is meant for the endpoint. The preset's

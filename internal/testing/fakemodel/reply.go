@@ -51,9 +51,6 @@ const (
 	PlainJSON Fault = "json"      // one JSON body is sent in place of a stream
 )
 
-// Prose is text with no call, as from a model that forgets to call finish.
-func Prose(text string) Reply { return Reply{Text: text, Plain: true} }
-
 // Say is a final answer. Where finish is offered, the text comes with a call of it.
 func Say(text string) Reply { return Reply{Text: text} }
 
