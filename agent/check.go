@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"autoclaw/agent/internal/shellcmd"
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/shellcmd"
 	"autoclaw/internal/base/text"
 	"autoclaw/sandbox"
 )

@@ -3,8 +3,8 @@ package agent
 import (
 	"cmp"
 
-	"autoclaw/agent/internal/shellcmd"
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/shellcmd"
 	"autoclaw/sandbox"
 )
 

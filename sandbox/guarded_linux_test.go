@@ -106,7 +106,7 @@ func TestConfinedUntrackedDotenvCannotBeChanged(t *testing.T) {
 
 func TestConfinedByLandlockKeepsTheDisplacedFileAndBlamesItsWriter(t *testing.T) {
 	s := confinedSite(t, "landlock")
-	s.write(s.work+"/.env", "KEY=only\n")
+	s.write(s.work+"/.husky/pre-push", "npm test\n")
 	box := s.sandbox()
 	bystander := make(chan Exit)
 	go func() {
@@ -115,7 +115,8 @@ func TestConfinedByLandlockKeepsTheDisplacedFileAndBlamesItsWriter(t *testing.T)
 	s.await("ready")
 	writer := make(chan Exit)
 	go func() {
-		writer <- s.open(box, Scope{}).run("echo new > .env; touch written; until [ -e go ]; do sleep 0.01; done")
+		writer <- s.open(box, Scope{}).run("echo new > .husky/pre-push; touch written; " +
+			"until [ -e go ]; do sleep 0.01; done")
 	}()
 	if exit := <-bystander; exit.Stopped != nil {
 		t.Errorf("the bystander was blamed: %s", exit.Note)
@@ -127,7 +128,7 @@ func TestConfinedByLandlockKeepsTheDisplacedFileAndBlamesItsWriter(t *testing.T)
 		t.Errorf("the writer got %+v", exit)
 	}
 	s.holds(strings.TrimSuffix(aside, "."), "new\n")
-	s.holds(s.work+"/.env", "KEY=only\n")
+	s.holds(s.work+"/.husky/pre-push", "npm test\n")
 }
 
 func TestConfinedHooksCannotBeMadeOrChanged(t *testing.T) {

@@ -9,9 +9,6 @@ import (
 	"autoclaw/sandbox/internal/paths"
 )
 
-// clockTick is how far a file's time can lag behind the clock.
-const clockTick = 10 * time.Millisecond
-
 // history answers the gate's questions about a task's files.
 type history struct{ *Handle }
 
@@ -24,7 +21,7 @@ func (h history) Made(path string) bool {
 	switch {
 	case os.IsNotExist(err):
 		return true
-	case err == nil && born.Before(h.since.Add(-clockTick)):
+	case err == nil && born.Before(h.since.Add(-paths.ClockTick)):
 		return false
 	case othersWrite && !h.box.authors.isOnly(h.since, path):
 		return false

@@ -90,7 +90,7 @@ func (h *Handle) explain(command Command, j *job, exit *Exit) {
 	}
 	var cause confine.Cause
 	if h.local != nil {
-		cause = h.local.Explain(command.Line, exit.Text, exit.Code)
+		cause = h.local.Explain(j.Process, command.Line, exit.Text, exit.Code)
 	}
 	if cause.Note == "" && exit.Code != 0 && !command.Trusted {
 		if names := h.withheldIn(command.Line + "\n" + exit.Text); len(names) > 0 {

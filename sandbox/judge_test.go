@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"testing"
 	"time"
+
+	"autoclaw/sandbox/internal/paths"
 )
 
 func TestVerdicts(t *testing.T) {
@@ -35,7 +37,7 @@ func TestVerdicts(t *testing.T) {
 	} {
 		s := newSite(t, "")
 		s.write(s.work+"/src/main.go", "")
-		time.Sleep(3 * clockTick) // or the folder is young enough to be the task's
+		time.Sleep(3 * paths.ClockTick) // or the folder is young enough to be the task's
 		s.config.Mode = FullAccess
 		c.change(&s.config)
 		k, got := s.task(), ""

@@ -2,14 +2,17 @@ package sandbox
 
 import (
 	"cmp"
+	"net/http"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"autoclaw/sandbox/gate"
 	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/confine"
 	"autoclaw/sandbox/internal/environ"
+	"autoclaw/sandbox/internal/proxy"
 	"autoclaw/sandbox/redact"
 )
 
@@ -53,6 +56,17 @@ func (c Config) Gate(command string) (gate.Verdict, error) {
 		return gate.Verdict{}, err
 	}
 	return gate.Judge(command, c.gateContext(files, sh)), nil
+}
+
+// PageClient returns a client that reaches what a task's web tools could without asking.
+func (c Config) PageClient() (*http.Client, error) {
+	hosts, err := proxy.ParseHosts(c.AllowHosts)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{config: c, environ: c.environ(), hosts: hosts}
+	s.web = sync.OnceValue(s.newTransport)
+	return s.newHandle(Scope{}).PageClient(""), nil
 }
 
 func (c Config) environ() environ.List {

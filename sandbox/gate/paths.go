@@ -153,7 +153,7 @@ func (j *judge) evalLinks(p string) (string, error) {
 		return filepath.EvalSymlinks(p)
 	}
 	_, err := os.Stat(j.onDisk(p))
-	return paths.RealThrough(p, func(p string) (string, error) { return os.Readlink(j.onDisk(p)) }), err
+	return paths.RealFrom("/", p, func(p string) (string, error) { return os.Readlink(j.onDisk(p)) }), err
 }
 
 // isRemoteScratch is isScratch and isCache for a place whose links are not known.

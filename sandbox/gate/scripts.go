@@ -6,13 +6,11 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
+
+	"autoclaw/sandbox/internal/paths"
 
 	"autoclaw/internal/base/textenc"
 )
-
-// clockTick is how far a file's time can lag behind the clock.
-const clockTick = 4 * time.Millisecond
 
 func isShell(name string) bool {
 	return among(name, "sh bash zsh dash ksh mksh ash fish csh tcsh")
@@ -165,7 +163,7 @@ func (j *judge) readIfNew(name string, onlyScript bool) (string, bool) {
 		return "", false
 	}
 	info, err := os.Stat(j.onDisk(name))
-	if err != nil || !info.Mode().IsRegular() || info.ModTime().Before(j.Since.Add(-clockTick)) {
+	if err != nil || !info.Mode().IsRegular() || info.ModTime().Before(j.Since.Add(-paths.ClockTick)) {
 		return "", false
 	}
 	file, err := os.Open(j.onDisk(name))

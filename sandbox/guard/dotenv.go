@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"autoclaw/internal/base/dotenv"
 	"autoclaw/sandbox/internal/paths"
@@ -32,7 +31,7 @@ func isNamedDotenv(path string) bool {
 // wasThere reports whether a .env file was there when the task began. One that the task made is its own.
 func (r *Rules) wasThere(path string) bool {
 	for _, s := range r.surveys() {
-		if slices.Contains(s.dotenvs, path) {
+		if _, found := slices.BinarySearch(s.dotenvs, path); found {
 			return true
 		}
 	}
@@ -40,9 +39,8 @@ func (r *Rules) wasThere(path string) bool {
 }
 
 func (r *Rules) isOlder(path string) bool {
-	// A file's time can lag behind the clock by a tick.
 	born, err := paths.Birth(r.onDisk(path))
-	return err == nil && born.Before(r.began.Add(-10*time.Millisecond)) && !paths.IsFolder(path)
+	return err == nil && born.Before(r.began.Add(-paths.ClockTick)) && !paths.IsFolder(path)
 }
 
 // IsGuardedDotenv reports whether path is a .env file that the task may not change.
@@ -59,6 +57,31 @@ func (r *Rules) Dotenvs() (found []string) {
 	}
 	slices.Sort(found)
 	return slices.Compact(found)
+}
+
+// NoteMove keeps the guard on the .env files of a folder that a command moves.
+func (r *Rules) NoteMove(from, to string) {
+	moved := &survey{}
+	follow := func(list []string) (found []string) {
+		for _, path := range list {
+			if paths.Inside(path, from) {
+				found = append(found, paths.Rebase(path, from, to))
+			}
+		}
+		return found
+	}
+	for _, s := range r.surveys() {
+		moved.dotenvs = append(moved.dotenvs, follow(s.dotenvs)...)
+		moved.targets = append(moved.targets, follow(s.targets)...)
+	}
+	if len(moved.dotenvs)+len(moved.targets) == 0 {
+		return
+	}
+	slices.Sort(moved.dotenvs)
+	moved.dotenvs = slices.Compact(moved.dotenvs)
+	r.surveyed.Lock()
+	defer r.surveyed.Unlock()
+	r.surveyed.complete = append(slices.Clip(r.surveyed.complete), moved)
 }
 
 func (r *Rules) tracked(path string) bool {

@@ -13,7 +13,7 @@ import (
 
 // survey is what a walk of a folder found.
 type survey struct {
-	// dotenvs are the .env files, and targets the files that those which are links lead to.
+	// dotenvs are the .env files in order, and targets the files that those which are links lead to.
 	dotenvs, targets []string
 	// checkouts are the folders below the top that have a .git.
 	checkouts []string
@@ -124,6 +124,7 @@ func (r *Rules) walk(top string, deep bool) (s *survey, count int) {
 			}
 		}
 	}
+	slices.Sort(s.dotenvs)
 	return s, count
 }
 

@@ -47,6 +47,14 @@ func (r *Rules) Shown(path string) string {
 	return paths.Rebase(path, r.Copy.Dir, r.Copy.Of)
 }
 
+// FromShown is the reverse of Shown.
+func (r *Rules) FromShown(path string) string {
+	if !r.ShowsCopy {
+		return path
+	}
+	return r.inCopy(path)
+}
+
 // IsOverlaid reports whether a path of the rules is in the task's private view of the temporary folder.
 func (r *Rules) IsOverlaid(path string) bool {
 	temp := r.Guard.Temp
@@ -84,7 +92,7 @@ func (r *Rules) Resolve(name string) string {
 	if r.Copy == nil && r.Overlay == nil {
 		return paths.Real(path)
 	}
-	return r.inCopy(paths.RealThrough(path, func(path string) (string, error) {
+	return r.inCopy(paths.RealFrom("/", path, func(path string) (string, error) {
 		if path == r.Guard.Temp {
 			return "", os.ErrInvalid // it is real, and asking would make the overlay
 		}

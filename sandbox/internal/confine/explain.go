@@ -5,7 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
+	"autoclaw/internal/base/shellcmd"
+	"autoclaw/sandbox/backend"
 	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/paths"
 )
@@ -21,8 +24,8 @@ const (
 	Connect
 )
 
-// Cause is how the sandbox made a command fail. The kernel does not say, so it is
-// worked out from the command's errors, and checked against the task's rules.
+// Cause is how the sandbox made a command fail. Where the monitor has not seen it,
+// it is worked out from the command's errors, and checked against the task's rules.
 type Cause struct {
 	Note    string
 	Stopped Act
@@ -50,9 +53,9 @@ func saysDenied(text string) bool {
 		"resource busy", "readonly database", "accessdenied")
 }
 
-// Explain says how the sandbox probably affected a command. A command that exits
+// Explain says how the sandbox affected a command that has ended. One that exits
 // 0 may have met it too, as in: echo x > ../out; echo done.
-func (s *Session) Explain(line, output string, code int) Cause {
+func (s *Session) Explain(ended backend.Process, line, output string, code int) Cause {
 	if s.by == unconfined {
 		return Cause{}
 	}
@@ -60,15 +63,68 @@ func (s *Session) Explain(line, output string, code int) Cause {
 	if s.rules.Anywhere {
 		return s.explainNetwork(r) // nothing else is confined
 	}
+	named := sync.OnceValue(func() []string { return s.rules.Locate(line, guard.Words(line)) })
+	seen := s.stops.take(ended.(process).Tag(), named)
+	explainSeen := func(report) Cause {
+		if seen.Stopped < Write {
+			return Cause{} // the output may show more
+		}
+		return seen
+	}
 	for _, explain := range []func(report) Cause{
-		s.explainSocket, s.explainNetwork, s.explainPrivileges, s.explainSignal, s.explainFiles, s.explainCredentials,
+		s.explainSocket, s.explainNetwork, s.explainPrivileges, explainSeen, s.explainSignal, s.explainFiles,
+		s.explainCredentials, s.explainHidden,
 	} {
-		if cause := explain(r); cause.Note != "" {
+		if cause := explain(r); cause.Note != "" && cause.Stopped >= seen.Stopped {
 			return cause
+		}
+	}
+	return seen
+}
+
+// explainHidden covers what no monitor sees, of a command that hides its errors: a
+// closed file, and under Landlock the network. It goes by what the command names.
+func (s *Session) explainHidden(r report) Cause {
+	cutOff := s.noNetwork && s.by == landlock
+	if !cutOff && !says(r.line, "2>", "&>") {
+		return Cause{}
+	}
+	for _, words := range shellcmd.Calls(r.line) {
+		operands := words[1:]
+		isAddress := func(word string) bool { return strings.Contains(word, "://") && !says(word, "file://") }
+		transfers := words[0] != "git" || slices.Contains(operands, "clone") || slices.Contains(operands, "ls-remote")
+		if cutOff && isAmong(words[0], "curl wget git") && transfers && slices.ContainsFunc(operands, isAddress) {
+			return likely(Connect, s.describeNetwork())
+		}
+		if !isAmong(words[0], "cat source cp grep head tail tar jq awk sed cut base64") && words[0] != "." {
+			continue
+		}
+		for _, path := range s.rules.Locate(r.line, operands) {
+			if err := s.rules.CheckRead(path); err != nil && paths.Exists(path) && !paths.Inside(path, "/proc") {
+				return likely(Read, err.Error())
+			}
 		}
 	}
 	return Cause{}
 }
+
+func (s *Session) describeNetwork() string {
+	if s.noNetwork {
+		return "the network is off (--no-network)"
+	}
+	return "with --allow-host, only a program that uses $HTTPS_PROXY or $HTTP_PROXY gets a connection"
+}
+
+func describeClosedSocket(path string) string {
+	return "the socket " + path + " is closed; the operator can open it with --allow-socket"
+}
+
+const (
+	fullAccessLifts = "; only --sandbox danger-full-access lifts that"
+	systemStays     = "commands cannot change the system's packages or users" + fullAccessLifts
+	signalsStop     = "commands can signal only the processes that the task started; " +
+		"the operator can allow more with --allow-signals"
+)
 
 func (s *Session) explainNetwork(r report) Cause {
 	if hosts := s.proxy.TakeRefused(); len(hosts) > 0 {
@@ -88,20 +144,13 @@ func (s *Session) explainNetwork(r report) Cause {
 	if unreachable {
 		stopped = Connect
 	}
-	switch {
-	case !r.failed || !unreachable && !refused:
+	if !r.failed || !unreachable && !refused || !s.plan.OwnNetwork {
 		return Cause{}
-	case s.noNetwork:
-		return likely(stopped, "the network is off (--no-network)")
-	case s.proxy != nil:
-		return likely(stopped,
-			"with --allow-host, only a program that uses $HTTPS_PROXY or $HTTP_PROXY gets a connection")
 	}
-	return Cause{}
+	return likely(stopped, s.describeNetwork())
 }
 
 func (s *Session) explainPrivileges(r report) Cause {
-	const lift = "; only --sandbox danger-full-access lifts that"
 	runs := func(programs ...string) bool {
 		return slices.ContainsFunc(guard.Words(r.line), func(word string) bool {
 			return slices.Contains(programs, filepath.Base(word))
@@ -110,13 +159,13 @@ func (s *Session) explainPrivileges(r report) Cause {
 	switch {
 	case !r.failed:
 	case says(r.lower, "no new privileges", "must be setuid", "must be owned by uid 0", "is owned by uid 65534"):
-		return likely(Write, "commands cannot gain privileges"+lift)
+		return likely(Write, "commands cannot gain privileges"+fullAccessLifts)
 	case os.Geteuid() != 0:
 	case !saysDenied(r.lower) && !says(r.lower, "cannot lock", "unable to lock", "read only", "superuser"):
 	case runs("runuser", "su", "sudo", "setpriv", "gosu", "chroot", "mount", "pg_ctlcluster"):
-		return likely(Write, "commands cannot become another user, or use root's other privileges"+lift)
-	case runs("apt", "apt-get", "dpkg", "dnf", "yum", "rpm", "apk", "pacman", "zypper"), runs("useradd", "adduser"):
-		return likely(Write, "commands cannot change the system's packages or users"+lift)
+		return likely(Write, "commands cannot become another user, or use root's other privileges"+fullAccessLifts)
+	case runs(strings.Fields(systemTools)...):
+		return likely(Write, systemStays)
 	}
 	return Cause{}
 }
@@ -127,8 +176,7 @@ func (s *Session) explainSignal(r report) Cause {
 	}
 	for line := range strings.Lines(r.lower) {
 		if says(line, "not permitted") && (says(line, "kill", "signal") || says(r.line, "kill") && !says(line, "/")) {
-			return likely(Write, "commands can signal only the processes that the task started; "+
-				"the operator can allow more with --allow-signals")
+			return likely(Write, signalsStop)
 		}
 	}
 	return Cause{}
@@ -145,7 +193,7 @@ func (s *Session) explainSocket(r report) Cause {
 		isBus := name == "bus" && says(r.lower, " bus")
 		if says(r.output, path) || strings.Contains(name, ".") && says(r.output, name) || isAgent || isBus ||
 			says(r.line, path) {
-			return likely(Write, "the socket "+path+" is closed; the operator can open it with --allow-socket")
+			return likely(Write, describeClosedSocket(path))
 		}
 	}
 	return Cause{}

@@ -106,7 +106,11 @@ func (s *Session) explainOriginal(words []string, errorLine string) Cause {
 	if private == nil || s.rules.ShowsCopy || !saysDenied(errorLine) || !slices.ContainsFunc(words, inOriginal) {
 		return Cause{}
 	}
-	return likely(Write, private.Of+" is read-only; the task works in its private copy, "+private.Dir+" (--isolate)")
+	return likely(Write, describeOriginal(private))
+}
+
+func describeOriginal(private *guard.Copy) string {
+	return private.Of + " is read-only; the task works in its private copy, " + private.Dir + " (--isolate)"
 }
 
 // isWrite reports whether an error about a path is that of a write, as far as its words and the command show.
@@ -146,10 +150,7 @@ func (s *Session) explainPath(path, errorLine, command string) Cause {
 	if !saysDenied(errorLine) || !sure && s.by.mounts() {
 		return Cause{}
 	}
-	existing := path
-	for !paths.Exists(existing) && existing != filepath.Dir(existing) {
-		existing = filepath.Dir(existing)
-	}
+	existing := nearestExisting(path)
 	permitted := paths.MayWrite(existing) && paths.MayRead(existing)
 	if refusal == nil && r.IsOverlaid(path) {
 		_, refusal = r.Overlay()
@@ -164,9 +165,20 @@ func (s *Session) explainPath(path, errorLine, command string) Cause {
 		startsCommand(path, command):
 		return Cause{} // it is no program
 	case !permitted && !r.ReadOnly:
-		return Cause{Note: "This user may not write " + existing + ", with or without the sandbox.", Stopped: Write}
+		return Cause{Note: describeUnpermitted(existing), Stopped: Write}
 	}
 	return likely(Write, refusal.Error())
+}
+
+func nearestExisting(path string) string {
+	for !paths.Exists(path) && path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+	}
+	return path
+}
+
+func describeUnpermitted(path string) string {
+	return "This user may not write " + path + ", with or without the sandbox."
 }
 
 // startsCommand reports whether a command line runs the file.

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/environ"
 	"autoclaw/sandbox/internal/gitconfig"
 	"autoclaw/sandbox/internal/paths"
@@ -46,17 +47,23 @@ func (s *Session) withGitExcludes(env environ.List) environ.List {
 	}
 	top := cmp.Or(r.Repo.Top, r.Dir)
 	dotenvs := slices.DeleteFunc(r.Dotenvs(), func(path string) bool { return r.Anywhere || !r.IsGuardedDotenv(path) })
-	var patterns string
+	var lines []string
 	for _, path := range slices.Concat(r.Own, dotenvs) {
-		if path != top && paths.Inside(path, top) && !paths.Inside(r.Dir, path) {
-			patterns += patternEscaper.Replace(filepath.ToSlash(path[len(top):])) + "\n"
+		if path == top || !paths.Inside(path, top) || paths.Inside(r.Dir, path) {
+			continue
 		}
+		pattern := filepath.ToSlash(path[len(top):])
+		if guard.IsDotenv(path) && !paths.Inside(r.Dir, filepath.Dir(path)) {
+			pattern = filepath.Base(path) // its folder may be moved
+		}
+		lines = append(lines, patternEscaper.Replace(pattern)+"\n")
 	}
-	if patterns == "" {
+	if len(lines) == 0 {
 		return env
 	}
+	slices.Sort(lines)
 	// The setting replaces the user's file, so that goes first.
-	patterns = s.userGitExcludes() + "\n" + putback.LinkPattern + "\n" + patterns
+	patterns := s.userGitExcludes() + "\n" + putback.LinkPattern + "\n" + strings.Join(slices.Compact(lines), "")
 	// Tasks share the file, since writing one for each would cost more than their confinement.
 	file := filepath.Join(cmp.Or(s.cache, r.Temp), fmt.Sprintf(".git-excludes-%.8x", sha256.Sum256([]byte(patterns))))
 	if saved, _ := paths.ReadSmallFile(file); string(saved) != patterns {

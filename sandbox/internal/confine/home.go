@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"autoclaw/sandbox/internal/paths"
 	"autoclaw/sandbox/internal/putback"
@@ -29,16 +30,27 @@ func (s *Session) homeCover() []string {
 	return slices.DeleteFunc(r.HomeDotEntries(), func(path string) bool { return paths.InsideAny(path, r.AllowWrite) })
 }
 
-// homeSkips returns what in the home folder is left alone: the task's folders,
-// autoclaw's, and what programs write in passing and never run.
-func (s *Session) homeSkips() (skip []string) {
-	r := s.rules
+// homeChores returns what programs write in the home folder in passing, and never run.
+func (s *Session) homeChores() (chores []string) {
 	for _, name := range []string{
-		".autoclaw", ".cache", ".npm", ".pki", ".config/go/telemetry", ".local/state", ".wget-hsts", ".lesshst",
+		".cache", ".npm", ".pki", ".config/go/telemetry", ".local/state", ".wget-hsts", ".lesshst", ".rnd",
 		".viminfo", ".sudo_as_admin_successful", ".Xauthority", ".python_history", ".sqlite_history", ".bash_history",
 	} {
-		skip = append(skip, filepath.Join(r.Home, name))
+		chores = append(chores, filepath.Join(s.rules.Guard.Home, name))
 	}
+	return chores
+}
+
+// isHomeDotEntry reports whether path is, or lies in, a dot entry of a writable home folder that is no chore.
+func (s *Session) isHomeDotEntry(path string) bool {
+	home := s.rules.Home
+	return home != "" && strings.HasPrefix(path, home+"/.") && !paths.InsideAny(path, s.homeChores())
+}
+
+// homeSkips returns what in the home folder is left alone: the task's folders, autoclaw's, and the chores.
+func (s *Session) homeSkips() []string {
+	r := s.rules
+	skip := append(s.homeChores(), filepath.Join(r.Home, ".autoclaw"))
 	for _, path := range slices.Concat(r.Writable, r.AllowWrite, r.Own, []string{r.Guard.Dir}) {
 		if path != r.Home && paths.Inside(path, r.Home) && !paths.Inside(path, r.Guard.Scratch) {
 			skip = append(skip, path)

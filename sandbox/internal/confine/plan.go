@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"autoclaw/sandbox/internal/monitor"
 	"autoclaw/sandbox/internal/paths"
 	"autoclaw/sandbox/internal/supervisor"
 )
@@ -28,7 +29,11 @@ func (s *Session) makePlan() supervisor.Plan {
 	plan.ClosedSockets = closedSockets
 
 	guarded := s.guardedPaths()
+	s.controls = guarded.controls
+	s.homeCovered = guarded.home
 	plan.Watches, plan.Settings = s.watches(guarded)
+	plan.Lasting = s.lastingFolders()
+	plan.Monitor = monitor.Options{Connects: len(closedSockets) > 0 || plan.OwnNetwork, Signals: plan.ScopeSignals}
 	switch {
 	case s.by.mounts():
 		plan.Mounts = s.mounts(guarded, slices.Concat(openSockets, closedSockets))
@@ -45,6 +50,7 @@ func (s *Session) makePlan() supervisor.Plan {
 		plan.Opened = append(slices.Clip(r.Opened), r.Dir)
 		plan.Opened = append(plan.Opened, m.Guard.AddDirs...)
 		plan.FixedModes = r.ReadOnly
+		plan.Monitor.Reads = s.needsReadsMonitored(plan.Closed)
 	}
 	return plan
 }

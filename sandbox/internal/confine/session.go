@@ -46,6 +46,10 @@ type Session struct {
 	env     environ.List
 	overlay *os.File
 	proxy   *proxy.Server
+
+	// controls and homeCovered are set with the plan. The monitor keeps them as they are.
+	controls, homeCovered []string
+	stops                 stops
 }
 
 // Open implements backend.Backend.
@@ -166,7 +170,7 @@ func (s *Session) CheckCommand(line string) error {
 	if s.refusal != nil || s.by != landlock || s.rules.Anywhere || !strings.Contains(line, ".env") {
 		return s.refusal
 	}
-	// Landlock cannot close a file inside a writable folder, so it is closed by its name.
+	// Landlock cannot close a file inside a writable folder, and the monitor does not see every command.
 	words := guard.Words(line)
 	isRead := func(word string) bool {
 		before := words[max(slices.Index(words, word)-1, 0)]
@@ -213,6 +217,7 @@ func (s *Session) prepare() error {
 		s.plan.Mounts = nil // thousands of tasks may be open
 	}
 	view := running.Open(sent)
+	view.Judge = s.judge
 	if m.Proxy != nil && !s.noNetwork {
 		s.proxy, err = m.Proxy.Serve(view.Socket)
 		if err != nil {
@@ -279,6 +284,7 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 		return nil, err
 	}
 	program.Env = env
+	program.Monitored = s.isMonitored(command)
 	if len(command.Unset) > 0 || len(command.Env) > 0 {
 		program.Env = env.Without(command.Unset...).With(command.Env...)
 	}
@@ -297,6 +303,7 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 	if err != nil {
 		return nil, s.startError(command.Line, err)
 	}
+	s.stops.setRunning(job.Tag(), true)
 	return process{job, s, note}, nil
 }
 
@@ -337,6 +344,7 @@ type process struct {
 // Wait implements backend.Process.
 func (p process) Wait() backend.Exit {
 	exit := p.Job.Wait()
+	p.session.stops.setRunning(p.Tag(), false)
 	undone := p.session.describeUndone(exit)
 	notes := []string{undone, p.note, describeSettings(exit.Settings)}
 	return backend.Exit{

@@ -20,6 +20,8 @@ type guardedPaths struct {
 	// watched are put back if they change.
 	watched []putback.Watch
 	configs []string
+	// controls are the hooks and settings that git does not check out, and home the home folder's dot entries.
+	controls, home []string
 }
 
 func (s *Session) guardedPaths() (g guardedPaths) {
@@ -33,15 +35,19 @@ func (s *Session) guardedPaths() (g guardedPaths) {
 	}
 	controls, configs := r.GitPaths()
 	g.configs = slices.DeleteFunc(configs, func(path string) bool { return paths.InsideAny(path, r.AllowWrite) })
-	dotenvs := slices.DeleteFunc(r.Dotenvs(), func(path string) bool { return !r.IsGuardedDotenv(path) })
-	for _, path := range slices.Concat(controls, dotenvs) {
+	for i, path := range slices.Concat(controls, s.dotenvsToWatch()) {
 		for _, path := range slices.Compact([]string{path, paths.RealChild(filepath.Split(path))}) {
-			if exposed(path) && !paths.InsideAny(path, r.AllowWrite) {
-				g.add(s.treeWatch(path))
+			if !exposed(path) || paths.InsideAny(path, r.AllowWrite) {
+				continue
+			}
+			g.add(s.treeWatch(path))
+			if i < len(controls) && !isInWorkTree(path) {
+				g.controls = append(g.controls, path)
 			}
 		}
 	}
-	for _, path := range slices.Concat(r.Own, r.Protected, s.homeCover()) {
+	g.home = s.homeCover()
+	for _, path := range slices.Concat(r.Own, r.Protected, g.home) {
 		if exposed(path) {
 			g.mounted = append(g.mounted, path)
 		}
@@ -61,6 +67,24 @@ func (s *Session) guardedPaths() (g guardedPaths) {
 	return g
 }
 
+// dotenvsToWatch returns the guarded .env files. Each costs every command some time, so
+// where the monitor guards them all, only those nearest the top get a mount or a watch too.
+func (s *Session) dotenvsToWatch() []string {
+	const most = 64
+	dotenvs := s.rules.Dotenvs()
+	if s.by.monitors() && len(dotenvs) > most {
+		depth := func(path string) int { return strings.Count(path, paths.Separator) }
+		slices.SortStableFunc(dotenvs, func(a, b string) int { return depth(a) - depth(b) })
+		dotenvs = dotenvs[:most]
+	}
+	return slices.DeleteFunc(dotenvs, func(path string) bool { return !s.rules.IsGuardedDotenv(path) })
+}
+
+// isInWorkTree is true of the hooks that git checks out. npm install writes husky's again as they were, too.
+func isInWorkTree(path string) bool {
+	return filepath.Base(path) == ".husky" || filepath.Base(path) == ".githooks"
+}
+
 func (g *guardedPaths) add(watch putback.Watch) {
 	if watch.Mounted {
 		g.mounted = append(g.mounted, watch.Path)
@@ -70,14 +94,13 @@ func (g *guardedPaths) add(watch putback.Watch) {
 
 // treeWatch keeps a path as it is, by a mount where that will do.
 func (s *Session) treeWatch(path string) putback.Watch {
-	watch := putback.Watch{Kind: putback.Tree, Path: path}
+	watch := putback.Watch{Kind: putback.Tree, Path: path, Movable: true}
 	for _, allowed := range slices.Concat(s.rules.AllowWrite, s.rules.Writable) {
 		if paths.Inside(allowed, path) {
 			watch.Skip = append(watch.Skip, allowed)
 		}
 	}
-	// git checks these out, and npm install writes husky's again as they were, so a mount would break both.
-	inWorkTree := filepath.Base(path) == ".husky" || filepath.Base(path) == ".githooks"
+	inWorkTree := isInWorkTree(path)
 	if generated := filepath.Join(path, "_"); inWorkTree && !paths.Exists(generated) {
 		watch.Skip = append(watch.Skip, generated) // git uses them only through a setting, which will not last
 	}
@@ -139,13 +162,6 @@ func (s *Session) watchesFor(line string) (watches, settings []putback.Watch) {
 		for _, folder := range r.Folders(line) {
 			if config := r.GitConfigAt(folder); lasts(config) {
 				settings = append(settings, putback.Watch{Kind: putback.GitConfig, Path: config})
-			}
-		}
-	}
-	if s.by == landlock && strings.Contains(line, "chmod") {
-		for _, path := range r.Named(line, line, func(word string) bool { return strings.ContainsAny(word, "/~") }) {
-			if paths.Exists(path) && !paths.InsideAny(path, r.Writable) && !paths.Inside(path, "/dev") {
-				add(putback.Watch{Kind: putback.Modes, Path: path})
 			}
 		}
 	}

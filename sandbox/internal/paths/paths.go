@@ -14,6 +14,9 @@ import (
 	"time"
 )
 
+// ClockTick is how far a file's time can lag behind the clock.
+const ClockTick = 10 * time.Millisecond
+
 // Separator is filepath.Separator as a string.
 const Separator = string(filepath.Separator)
 
@@ -56,10 +59,10 @@ func Real(path string) string {
 	return resolve(path)
 }
 
-// RealThrough is Real for a Unix file system that readlink describes.
-func RealThrough(path string, readlink func(string) (string, error)) string {
+// RealFrom is Real for a Unix file system that readlink describes. The path starts from a real folder.
+func RealFrom(folder, path string, readlink func(string) (string, error)) string {
 	const maxLinks = 40
-	resolved := "/"
+	resolved := folder
 	for links := 0; path != ""; {
 		var name string
 		name, path, _ = strings.Cut(path, "/")

@@ -37,6 +37,8 @@ type Watch struct {
 	Skip []string
 	// Mounted says that Path is mounted read-only if it exists and is no link.
 	Mounted bool
+	// Movable lets a Tree move with its folder, within the ticket's Lasting folders.
+	Movable bool
 }
 
 // Change is what was put back.
@@ -76,6 +78,9 @@ type watched struct {
 
 // Ticket stands for the watches of one command, or for GitConfig those of one task.
 type Ticket struct {
+	// Lasting are the folders within which a Movable watch may move.
+	Lasting []string
+
 	keeper  *Keeper
 	line    string
 	aside   string
@@ -151,7 +156,11 @@ func (k *Keeper) forgetIdle() {
 func (t *Ticket) Restore() []Change {
 	t.keeper.mu.Lock()
 	defer t.keeper.mu.Unlock()
+	moves := moveFinder{within: t.Lasting}
 	for _, w := range t.watches {
+		if tree, ok := w.state.(*treeState); ok {
+			tree.follow(&moves)
+		}
 		for _, change := range w.restore(t.aside) {
 			change.Kind = w.kind
 			for _, suspect := range w.suspects(change) {

@@ -28,6 +28,8 @@ type treeState struct {
 	// unwatched is set while a mount protects the path.
 	unwatched bool
 	entries   map[string]*entry
+	// folder is the one that had a Movable path when it was recorded.
+	folder fs.FileInfo
 }
 
 type entry struct {
@@ -46,7 +48,7 @@ func (s *treeState) list() map[string]fs.FileInfo {
 	found := map[string]fs.FileInfo{}
 	var visit func(path string, depth int)
 	visit = func(path string, depth int) {
-		if paths.InsideAny(path, s.Skip) || isSampleHook(path) {
+		if paths.InsideAny(path, s.Skip) || IsSampleHook(path) {
 			return
 		}
 		info, err := os.Lstat(path)
@@ -68,8 +70,8 @@ func (s *treeState) list() map[string]fs.FileInfo {
 	return found
 }
 
-// isSampleHook reports whether path is one of the examples that git init makes, and git never runs.
-func isSampleHook(path string) bool {
+// IsSampleHook reports whether path is one of the examples that git init makes, and git never runs.
+func IsSampleHook(path string) bool {
 	return strings.HasSuffix(path, ".sample") && filepath.Base(filepath.Dir(path)) == "hooks"
 }
 
@@ -92,6 +94,9 @@ func (s *treeState) record() {
 	}
 	s.close()
 	s.entries = entries
+	if s.Movable && len(entries) > 0 {
+		s.folder, _ = os.Lstat(filepath.Dir(s.Path))
+	}
 }
 
 func (s *treeState) save(path string, info fs.FileInfo) *entry {

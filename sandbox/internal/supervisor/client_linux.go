@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"autoclaw/sandbox/internal/monitor"
 )
 
 const (
@@ -237,6 +239,9 @@ func (s *Supervisor) Close() {
 type View struct {
 	supervisor *Supervisor
 	id         uint64
+	// Judge answers the calls of Monitored programs. Set it before the first Start.
+	Judge   monitor.Judge
+	options monitor.Options
 	// plan is nil once the supervisor is known to have it.
 	plan   atomic.Pointer[Plan]
 	closed atomic.Bool
@@ -244,7 +249,7 @@ type View struct {
 
 // Open returns a view. It is made when it is first used.
 func (s *Supervisor) Open(plan Plan) *View {
-	v := &View{supervisor: s, id: s.lastID.Add(1)}
+	v := &View{supervisor: s, id: s.lastID.Add(1), options: plan.Monitor}
 	v.plan.Store(&plan)
 	return v
 }
@@ -254,6 +259,7 @@ type Job struct {
 	view *View
 	id   uint64
 	pid  int
+	tag  Tag
 	wait func() Exit
 }
 
@@ -277,7 +283,10 @@ func (v *View) Start(program Program, files [3]*os.File) (*Job, error) {
 		return nil, err
 	}
 	v.plan.Store(nil)
-	return &Job{view: v, id: r.ID, pid: started.PID, wait: sync.OnceValue(func() Exit {
+	if started.Listener != nil {
+		go v.serve(started, program.Trusted)
+	}
+	return &Job{view: v, id: r.ID, pid: started.PID, tag: started.Tag, wait: sync.OnceValue(func() Exit {
 		defer s.forget(r.ID)
 		exited, err := s.await(replies)
 		if err != nil {
@@ -289,6 +298,9 @@ func (v *View) Start(program Program, files [3]*os.File) (*Job, error) {
 
 // PID returns the program's process id.
 func (j *Job) PID() int { return j.pid }
+
+// Tag returns what the job's processes carry.
+func (j *Job) Tag() Tag { return j.tag }
 
 // Wait waits for the program, and not for what it leaves running.
 func (j *Job) Wait() Exit { return j.wait() }

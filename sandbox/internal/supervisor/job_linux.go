@@ -16,7 +16,7 @@ import (
 type job struct {
 	id     uint64
 	view   *view
-	tag    tag
+	tag    Tag
 	pid    int
 	line   string
 	ticket *putback.Ticket
@@ -25,7 +25,7 @@ type job struct {
 	asked             bool // to stop
 }
 
-func isNotKept(j *job) bool { return !j.tag.kept() }
+func isNotKept(j *job) bool { return !j.tag.Kept() }
 
 func wake(sleeper chan struct{}) {
 	select {
@@ -53,16 +53,27 @@ func (s *server) start(r request, v *view, files []int) error {
 		announced: make(chan struct{}), exited: make(chan struct{}),
 	}
 	defer close(j.announced)
+	j.ticket.Lasting = v.plan.Lasting
 	j.ticket.Add(v.plan.Watches)
 	j.ticket.Add(program.Watches)
 	v.settings.Add(v.plan.Settings)
 	v.settings.Add(program.Settings)
-	err := v.run(program.Trusted, func(t *thread) error { return s.fork(j, t, program, files) })
+	var toServe *listener
+	err := v.run(roleOf(program), func(t *thread) error {
+		if program.Monitored {
+			t.monitor(&v.plan, program.Trusted)
+		}
+		if err := s.fork(j, t, program, files); err != nil {
+			return err
+		}
+		toServe = t.listener.takeUnserved()
+		return nil
+	})
 	if err != nil {
 		j.ticket.Release()
 		return err
 	}
-	s.reply(reply{ID: r.ID, PID: j.pid})
+	s.reply(reply{ID: r.ID, PID: j.pid, Tag: j.tag, Listener: toServe}, toServe.files()...)
 	return nil
 }
 
@@ -172,7 +183,7 @@ func (s *server) jobsOf(v *view, chosen func(*job) bool) (jobs []*job) {
 
 func (s *server) takeCensus() census {
 	s.mu.Lock()
-	sessions := map[int]tag{}
+	sessions := map[int]Tag{}
 	for _, v := range s.views {
 		for j := range v.jobs {
 			sessions[j.pid] = j.tag
@@ -182,7 +193,7 @@ func (s *server) takeCensus() census {
 		sessions[pid] = j.tag
 	}
 	s.mu.Unlock()
-	return s.census.take(func(session int) tag { return sessions[session] })
+	return s.census.take(func(session int) Tag { return sessions[session] })
 }
 
 // end asks the jobs' processes to stop, kills those that remain, and returns the lines of the jobs that had any.
@@ -260,7 +271,7 @@ func (s *server) killAll() {
 	search := len(s.running) > 0 || s.orphans
 	keptAny := s.keptAny
 	for pid, j := range s.running {
-		if !j.tag.kept() {
+		if !j.tag.Kept() {
 			_ = unix.Kill(-pid, unix.SIGKILL)
 		}
 	}
@@ -270,7 +281,7 @@ func (s *server) killAll() {
 		search = false
 		for owner, members := range s.takeCensus().jobs {
 			untagged := owner.run() != s.Run
-			if untagged && keptAny || !untagged && owner.kept() {
+			if untagged && keptAny || !untagged && owner.Kept() {
 				continue
 			}
 			for _, p := range members {

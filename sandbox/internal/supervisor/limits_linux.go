@@ -49,7 +49,7 @@ func readLimits(cgroupRoot string) limits {
 }
 
 // lowerFor gives this process the limits that a job's child is to inherit, and returns what restores its own.
-func (l *limits) lowerFor(t tag) (restore func()) {
+func (l *limits) lowerFor(t Tag) (restore func()) {
 	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(t), Max: l.locks.Max}) // sessions serve if it fails
 	lowered := l.ceiling < l.processes.Cur && l.ceiling != math.MaxInt64
 	if lowered {
@@ -73,7 +73,7 @@ func (l *limits) checkRoom() error {
 
 // checkDescriptors refuses a start that would leave too few descriptors to put files back and end processes.
 func (s *server) checkDescriptors() error {
-	const perView, passing, reserve = 3, 256, 8
+	const perView, passing, reserve = 4, 256, 8
 	s.mu.Lock()
 	most := uint64(perView*len(s.views) + passing)
 	s.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"autoclaw/sandbox/internal/monitor"
 	"autoclaw/sandbox/internal/putback"
 )
 
@@ -47,7 +48,9 @@ func (s *Supervisor) Close() {
 type View struct {
 	supervisor *Supervisor
 	plan       Plan
-	settings   *putback.Ticket
+	// Judge is never asked.
+	Judge    monitor.Judge
+	settings *putback.Ticket
 
 	mu     sync.Mutex
 	jobs   map[*Job]bool
@@ -78,6 +81,7 @@ func (v *View) Start(program Program, files [3]*os.File) (*Job, error) {
 		return nil, ErrClosed
 	}
 	ticket := v.supervisor.keeper.NewTicket(program.Line, v.plan.Aside)
+	ticket.Lasting = v.plan.Lasting
 	ticket.Add(slices.Concat(v.plan.Watches, program.Watches))
 	v.settings.Add(slices.Concat(v.plan.Settings, program.Settings))
 	child, err := startProcess(program, files)
@@ -114,6 +118,12 @@ func (j *Job) forget() {
 		j.child.release()
 	}
 }
+
+// TagOf is 0, as is every job's Tag: only Linux tags processes.
+func TagOf(int) Tag { return 0 }
+
+// Tag is 0.
+func (*Job) Tag() Tag { return 0 }
 
 // PID returns the program's process id.
 func (j *Job) PID() int { return j.child.pid }

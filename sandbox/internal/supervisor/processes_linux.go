@@ -13,35 +13,28 @@ import (
 	"autoclaw/sandbox/internal/paths"
 )
 
-// tag says which run and which job a process belongs to. It is kept in the
-// process's limit on file locks, which Linux has not enforced since 2.4. Unlike
-// a session or a variable, that survives setsid, env -i and a changed title, and
-// anybody can read it.
-type tag uint64
-
 const (
 	jobBits = 26
 	// killRounds bounds how often processes are listed and killed.
 	killRounds = 50
 )
 
-func newTag(run Run, job uint64, kept bool) tag {
-	t := tag(uint64(run)<<(jobBits+1) | job%(1<<jobBits)<<1)
+func newTag(run Run, job uint64, kept bool) Tag {
+	t := Tag(uint64(run)<<(jobBits+1) | job%(1<<jobBits)<<1)
 	if kept {
 		t |= 1
 	}
 	return t
 }
 
-func (t tag) run() Run   { return Run(t >> (jobBits + 1)) }
-func (t tag) kept() bool { return t&1 != 0 }
+func (t Tag) run() Run { return Run(t >> (jobBits + 1)) }
 
-// tagOf returns a process's tag, or 0.
-func tagOf(pid int) tag {
+// TagOf returns a process's tag, or 0.
+func TagOf(pid int) Tag {
 	_, rest, _ := bytes.Cut(readKernelFile("/proc/"+strconv.Itoa(pid)+"/limits"), []byte("Max file locks"))
 	soft, _, _ := strings.Cut(strings.TrimSpace(string(rest)), " ")
 	value, _ := strconv.ParseUint(soft, 10, 64) // "unlimited" is no tag
-	return tag(value)
+	return Tag(value)
 }
 
 // readKernelFile reads a small file of /proc or /sys with three system calls. It returns nil on failure.
@@ -117,7 +110,7 @@ func listProcesses() (table []process) {
 type census struct {
 	began time.Time
 	all   []process
-	jobs  map[tag][]process
+	jobs  map[Tag][]process
 }
 
 // censusTaker lets jobs that end together, as on SIGINT, share one pass over the process table.
@@ -127,14 +120,14 @@ type censusTaker struct {
 }
 
 // take returns a census that was begun after the call. tagOfSession serves where the kernel keeps no tags.
-func (c *censusTaker) take(tagOfSession func(int) tag) census {
+func (c *censusTaker) take(tagOfSession func(int) Tag) census {
 	asked := time.Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.last.began.After(asked) {
 		return c.last
 	}
-	c.last = census{began: time.Now(), jobs: map[tag][]process{}}
+	c.last = census{began: time.Now(), jobs: map[Tag][]process{}}
 	c.last.all = listProcesses()
 	children := map[int][]process{}
 	for _, p := range c.last.all {
@@ -143,7 +136,7 @@ func (c *censusTaker) take(tagOfSession func(int) tag) census {
 	for _, child := range children[os.Getpid()] {
 		owner := tagOfSession(child.session)
 		if owner == 0 {
-			owner = tagOf(child.pid)
+			owner = TagOf(child.pid)
 		}
 		// Parents come first: a shell whose child was signalled first would go on to its next command.
 		family := []process{child}

@@ -154,6 +154,8 @@ func (s *server) handle(r request, v *view, files []int) error {
 	case opCloseView:
 		s.end(s.jobsOf(v, isNotKept))
 		answer.Kept = s.closeView(r.View, v)
+	case opListener:
+		return s.sendListener(r, v)
 	case opSocket, opOverlay:
 		fd, err := s.descriptor(v, r.Op)
 		if err != nil {
@@ -172,8 +174,9 @@ func (s *server) closeView(id uint64, v *view) (kept bool) {
 	v.settings.Restore()
 	v.settings.Release()
 	for _, j := range s.jobsOf(v, func(*job) bool { return true }) {
+		j.ticket.Restore()
 		j.ticket.Release()
-		kept = kept || j.tag.kept()
+		kept = kept || j.tag.Kept()
 	}
 	v.release()
 	s.mu.Lock()
@@ -194,7 +197,7 @@ func (s *server) shutDown() {
 		kept := false
 		for j := range v.jobs {
 			j.ticket.Restore()
-			kept = kept || j.tag.kept()
+			kept = kept || j.tag.Kept()
 		}
 		v.settings.Restore()
 		if !kept {

@@ -78,9 +78,9 @@ func killRun(run Run) (keeps bool) {
 	for range killRounds {
 		found := false
 		for _, p := range listProcesses() {
-			switch t := tagOf(p.pid); {
+			switch t := TagOf(p.pid); {
 			case t.run() != run:
-			case t.kept():
+			case t.Kept():
 				keeps = true
 			default:
 				found = unix.Kill(p.pid, unix.SIGKILL) == nil || found

@@ -19,6 +19,7 @@ import (
 	"strconv"
 	"time"
 
+	"autoclaw/sandbox/internal/monitor"
 	"autoclaw/sandbox/internal/putback"
 )
 
@@ -47,6 +48,15 @@ func (r Run) String() string { return strconv.FormatUint(uint64(r), 36) }
 // Folder returns a name for the folder of the run's nth task. If autoclaw and the
 // supervisor are both killed, EndStale removes the folders that have such a name.
 func (r Run) Folder(n uint64) string { return fmt.Sprint(r, "-", n) }
+
+// Tag says which run and which job a process belongs to. It is kept in the
+// process's limit on file locks, which Linux has not enforced since 2.4. Unlike
+// a session or a variable, that survives setsid, env -i and a changed title, and
+// anybody can read it.
+type Tag uint64
+
+// Kept reports whether the job may outlive its view.
+func (t Tag) Kept() bool { return t&1 != 0 }
 
 // Options describe a supervisor.
 type Options struct {
@@ -88,6 +98,11 @@ type Plan struct {
 	// OwnNetwork leaves a private loopback with Namespaces, and no IP sockets with Landlock.
 	OwnNetwork bool
 
+	// Monitor chooses the calls that the view's judge sees of a Monitored program.
+	Monitor monitor.Options
+
+	// Lasting are the folders within which a Movable watch may move.
+	Lasting []string
 	// Watches are put back after each command, and Settings when the view is closed.
 	Watches, Settings []putback.Watch
 	// Aside is the folder for displaced files.
@@ -126,6 +141,8 @@ type Program struct {
 	Keep bool
 	// Trusted lifts the plan's limits on sockets and signals.
 	Trusted bool
+	// Monitored makes the program's calls wait for the view's judge, where that can be done.
+	Monitored bool
 	// Watches and Settings add to the plan's.
 	Watches, Settings []putback.Watch
 }

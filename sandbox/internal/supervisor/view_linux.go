@@ -19,6 +19,28 @@ type thread struct {
 	jobs atomic.Int64
 	// reading is what Landlock's rules for reading were built from.
 	reading *listing
+	// listener is set once a Monitored program has been started. The later ones are then monitored too.
+	listener *listener
+}
+
+// role says which of a view's threads starts a program.
+type role int
+
+const (
+	forModel role = iota
+	forTrusted
+	// forKept serves only once the model's thread is monitored, since no process can shed that.
+	forKept
+)
+
+func roleOf(program *Program) role {
+	switch {
+	case program.Trusted:
+		return forTrusted
+	case program.Keep:
+		return forKept
+	}
+	return forModel
 }
 
 // threads counts the threads of all views.
@@ -30,6 +52,8 @@ func newThread(confine func(*thread) error) (*thread, error) {
 	threads.Add(1)
 	go func() {
 		runtime.LockOSThread() // and so the thread ends with the goroutine
+		// autoclaw relaxes its own timers, but commands get the kernel's usual 50 microseconds.
+		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 50_000, 0, 0, 0)
 		for work := range t.work {
 			work()
 		}
@@ -50,6 +74,7 @@ func (t *thread) do(work func(*thread) error) error {
 func (t *thread) end() {
 	threads.Add(-1)
 	close(t.work)
+	closeAll(t.listener.files()...)
 }
 
 // view is the supervisor's side of a View.
@@ -67,19 +92,18 @@ type view struct {
 	released   bool
 	namespaces *namespaces
 	cgroup     *cgroup
-	// threads has the one for the model's commands, and the one for trusted commands.
-	threads map[bool]*thread
+	threads    map[role]*thread
 }
 
 func (s *server) newView(plan Plan) *view {
 	return &view{
 		plan: plan, settings: s.keeper.NewTicket("", plan.Aside), limits: &s.limits,
-		jobs: map[*job]*thread{}, threads: map[bool]*thread{},
+		jobs: map[*job]*thread{}, threads: map[role]*thread{},
 	}
 }
 
 // run calls work on a thread that is confined as the plan says.
-func (v *view) run(trusted bool, work func(*thread) error) error {
+func (v *view) run(role role, work func(*thread) error) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.released {
@@ -88,10 +112,14 @@ func (v *view) run(trusted bool, work func(*thread) error) error {
 	if v.cgroup == nil {
 		v.cgroup = v.limits.newCgroup()
 	}
-	t := v.threads[trusted]
+	if usual := v.threads[forModel]; role == forKept && (usual == nil || usual.listener == nil) {
+		role = forModel
+	}
+	trusted := role == forTrusted
+	t := v.threads[role]
 	// Landlock's rules and a trusted thread's mounts cannot be brought up to date, only made anew.
 	if t != nil && t.jobs.Load() == 0 && (trusted || t.reading.stale()) {
-		v.retire(trusted)
+		v.retire(role)
 		t = nil
 	}
 	if t == nil {
@@ -100,7 +128,7 @@ func (v *view) run(trusted bool, work func(*thread) error) error {
 		if err != nil {
 			return err
 		}
-		v.threads[trusted] = t
+		v.threads[role] = t
 	}
 	err := t.do(func(t *thread) error {
 		if trusted {
@@ -112,7 +140,7 @@ func (v *view) run(trusted bool, work func(*thread) error) error {
 		return work(t)
 	})
 	if err != nil && t.jobs.Load() == 0 {
-		v.retire(trusted)
+		v.retire(role)
 	}
 	return err
 }
@@ -150,9 +178,9 @@ func (v *view) confine(t *thread, trusted bool) (err error) {
 	return restrictScope(plan)
 }
 
-func (v *view) retire(trusted bool) {
-	v.threads[trusted].end()
-	delete(v.threads, trusted)
+func (v *view) retire(role role) {
+	v.threads[role].end()
+	delete(v.threads, role)
 }
 
 // retireIdleThreads ends the threads that have no process. A few are kept for
@@ -163,9 +191,9 @@ func (v *view) retireIdleThreads() {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	for trusted, t := range v.threads {
+	for role, t := range v.threads {
 		if t.jobs.Load() == 0 {
-			v.retire(trusted)
+			v.retire(role)
 		}
 	}
 }
@@ -174,8 +202,8 @@ func (v *view) release() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.released = true
-	for trusted := range v.threads {
-		v.retire(trusted)
+	for role := range v.threads {
+		v.retire(role)
 	}
 	v.namespaces.close()
 	v.cgroup.remove()
@@ -186,7 +214,7 @@ func (s *server) descriptor(v *view, op operation) (fd int, err error) {
 	s.starting <- struct{}{}
 	defer func() { <-s.starting }()
 	defer v.retireIdleThreads()
-	err = v.run(false, func(*thread) (err error) {
+	err = v.run(forModel, func(*thread) (err error) {
 		switch {
 		case op == opSocket:
 			fd, err = unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)

@@ -22,9 +22,10 @@ const (
 	opEndJob
 	opEndView
 	opCloseView
-	// opSocket and opOverlay are answered with a descriptor.
+	// opSocket, opOverlay and opListener are answered with a descriptor.
 	opSocket
 	opOverlay
+	opListener
 	opGoodbye
 )
 
@@ -53,8 +54,11 @@ type reply struct {
 	Error string
 	Errno syscall.Errno
 	PID   int
-	Exit  *Exit
-	Lines []string
+	Tag   Tag
+	// Listener is set if the reply comes with a monitor's, which is then to be served.
+	Listener *listener
+	Exit     *Exit
+	Lines    []string
 	// Kept says that a closed view left a process to keep.
 	Kept bool
 

@@ -1,5 +1,5 @@
 // Package shellcmd says what kind of thing a shell command is, for deciding how
-// a task ended. It guards nothing: the sandbox and its gate do that.
+// a task ended and how closely to watch it. It refuses nothing: the gate does that.
 package shellcmd
 
 import (
@@ -38,6 +38,21 @@ func words(call *syntax.CallExpr) []string {
 		all[0] = path.Base(all[0])
 	}
 	return all
+}
+
+// Calls returns the words of each program that a command runs.
+func Calls(command string) (calls [][]string) {
+	file, err := parse(command)
+	if err != nil {
+		return nil
+	}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+			calls = append(calls, words(call))
+		}
+		return true
+	})
+	return calls
 }
 
 // OnlyReads reports whether every program in a command is known only to look,

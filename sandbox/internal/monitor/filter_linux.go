@@ -1,0 +1,84 @@
+package monitor
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Available reports whether this machine lets a process monitor its descendants.
+// Install still fails below another program's listener, since a thread can have only one.
+var Available = sync.OnceValue(func() bool {
+	action := uint32(unix.SECCOMP_RET_USER_NOTIF)
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_GET_ACTION_AVAIL, 0, uintptr(unsafe.Pointer(&action)))
+	// From 2 on, Yama closes a descendant's memory too.
+	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
+	return errno == 0 && architecture() != 0 && !bytes.ContainsAny(scope, "23")
+})
+
+// Install makes the calls of the calling thread, and of all that it starts from now
+// on, wait for whoever serves the returned listener. Once that is closed they fail.
+func Install(options Options) (listener int, err error) {
+	filter := newFilter(options)
+	program := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	install := func(flags uintptr) (int, error) {
+		flags |= unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
+		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags,
+			uintptr(unsafe.Pointer(program)))
+		if errno != 0 {
+			return -1, os.NewSyscallError("seccomp", errno)
+		}
+		return int(fd), nil
+	}
+	// From Linux 5.19, a signal need not interrupt a call that is being judged.
+	listener, err = install(unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+	if errors.Is(err, unix.EINVAL) {
+		return install(0)
+	}
+	return listener, err
+}
+
+func newFilter(options Options) []unix.SockFilter {
+	const (
+		load   = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS
+		equal  = unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K
+		anyBit = unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K
+		answer = unix.BPF_RET | unix.BPF_K
+		// Offsets in struct seccomp_data.
+		callNumber, callArch, arguments = 0, 4, 16
+	)
+	allow := unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_ALLOW}
+	show := unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_USER_NOTIF}
+	// Jt and Jf count the instructions to skip. Programs do without io_uring, whose calls would go unseen.
+	filter := []unix.SockFilter{
+		{Code: load, K: callArch},
+		{Code: equal, K: architecture(), Jt: 1},
+		allow,
+		{Code: load, K: callNumber},
+		{Code: equal, K: unix.SYS_IO_URING_SETUP, Jf: 1},
+		{Code: answer, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
+	}
+	var shown []int
+	for number, form := range forms() {
+		switch {
+		case form.op == Connect && !options.Connects, form.op == Signal && !options.Signals:
+		case form.openFlags != none && !options.Reads:
+			filter = append(filter,
+				unix.SockFilter{Code: equal, K: number, Jf: 4},
+				unix.SockFilter{Code: load, K: arguments + 8*uint32(form.openFlags.index())},
+				unix.SockFilter{Code: anyBit, K: writeFlags, Jf: 1},
+				show, allow)
+		default:
+			shown = append(shown, len(filter))
+			filter = append(filter, unix.SockFilter{Code: equal, K: number})
+		}
+	}
+	for _, i := range shown {
+		filter[i].Jt = uint8(len(filter) - i)
+	}
+	return append(filter, allow, show)
+}

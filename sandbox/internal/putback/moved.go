@@ -1,0 +1,66 @@
+package putback
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"autoclaw/sandbox/internal/paths"
+)
+
+// follow watches a Movable path at its new place, if its folder has been moved.
+// Putting it back would leave two copies, and only the needless one guarded.
+func (s *treeState) follow(moves *moveFinder) {
+	if !s.Movable || s.unwatched || s.folder == nil || s.entries[s.Path] == nil {
+		return
+	}
+	from := filepath.Dir(s.Path)
+	if now, err := os.Lstat(from); err == nil && os.SameFile(now, s.folder) {
+		return
+	}
+	to := moves.find(s.folder)
+	// A new folder can get the inode of one that was removed.
+	if to == "" || !paths.Exists(paths.Rebase(s.Path, from, to)) {
+		return
+	}
+	entries := map[string]*entry{}
+	for path, e := range s.entries {
+		entries[paths.Rebase(path, from, to)] = e
+	}
+	s.entries = entries
+	s.Path = paths.Rebase(s.Path, from, to)
+}
+
+// moveFinder finds folders by their identity. It searches once, and only if it is asked.
+type moveFinder struct {
+	within  []string
+	folders map[string]fs.FileInfo
+}
+
+func (m *moveFinder) find(folder fs.FileInfo) string {
+	if m.folders == nil {
+		m.search()
+	}
+	for path, info := range m.folders {
+		if os.SameFile(info, folder) {
+			return path
+		}
+	}
+	return ""
+}
+
+func (m *moveFinder) search() {
+	m.folders = map[string]fs.FileInfo{}
+	for _, top := range m.within {
+		_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, _ error) error {
+			switch {
+			case entry == nil || !entry.IsDir():
+			case entry.Name() == "node_modules" || filepath.Base(filepath.Dir(path)) == ".git":
+				return fs.SkipDir
+			default:
+				m.folders[path], _ = entry.Info()
+			}
+			return nil
+		})
+	}
+}
