@@ -46,7 +46,7 @@ type stop struct {
 }
 
 func certain(stopped Act, reason string) Cause {
-	return Cause{"The sandbox stopped this command: " + reason + ".", stopped}
+	return Cause{"The sandbox stopped a part of this command: " + reason + ".", stopped}
 }
 
 // noteWrite records a write that was stopped.
@@ -175,7 +175,7 @@ func (s *stops) take(command supervisor.Tag, named func() []string) (gravest Cau
 			if one.silent || gravest.Note != "" || !s.isNews(one.Note) {
 				continue
 			}
-			note := strings.Replace(one.Note, "this command", "a write that may not matter", 1)
+			note := strings.Replace(one.Note, "a part of this command", "a write that may not matter", 1)
 			one.Cause = Cause{Note: note}
 		}
 		if one.Stopped > gravest.Stopped || gravest.Note == "" {
