@@ -2,6 +2,8 @@ package agent
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"autoclaw/sandbox"
 )
@@ -74,11 +76,19 @@ func WithPerson(ctx context.Context) context.Context {
 	return h.in(ctx)
 }
 
-// Emit shows e to the observers of ctx.
+// Emit shows e to the observers of ctx. An event with no time gets the present.
 func Emit(ctx context.Context, e Event) {
 	if observe := hostOf(ctx).observe; observe != nil {
+		if e.Time.IsZero() {
+			e.Time = time.Now()
+		}
 		observe(e)
 	}
+}
+
+// Notify emits a [Notice] about the task with that id, or with no id about the run.
+func Notify(ctx context.Context, id, format string, args ...any) {
+	Emit(ctx, Event{ID: id, Data: Notice{Message: fmt.Sprintf(format, args...)}})
 }
 
 // Approval is a question for a person.

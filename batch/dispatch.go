@@ -94,7 +94,7 @@ func (r *runner) startLine(ctx context.Context, i int32, s *schedule) {
 	}
 	s.start(i)
 	expanded := Expanded{Tasks: len(p.expanded[i]), Total: p.selected(), Skipped: r.skipped}
-	agent.Emit(ctx, agent.Event{Time: time.Now(), ID: p.entries[i].id, Data: expanded})
+	agent.Emit(ctx, agent.Event{ID: p.entries[i].id, Data: expanded})
 }
 
 func failure(err error) agent.Result {

@@ -61,7 +61,7 @@ func RunRemote(ctx context.Context, m *Manifest, remote Remote, options Options)
 	summary, err := r.run(ctx)
 	remote.Close(err == nil, summary.Stopped != "")
 	if summary.Results != "" {
-		emit(ctx, summary)
+		agent.Emit(ctx, agent.Event{Data: summary})
 	}
 	return summary, err
 }

@@ -58,7 +58,7 @@ func Run(ctx context.Context, m *Manifest, run agent.RunFunc, options Options) (
 	}
 	summary, err := r.run(ctx)
 	if summary.Results != "" {
-		emit(ctx, summary)
+		agent.Emit(ctx, agent.Event{Data: summary})
 	}
 	return summary, err
 }
@@ -130,15 +130,16 @@ func (r *runner) run(ctx context.Context) (_ Summary, err error) {
 	r.results = r.store.results
 	r.Budget.Spend(p.spent)
 
-	emit(ctx, Started{
+	agent.Emit(ctx, agent.Event{Data: Started{
 		Manifest: p.name, Results: r.Results, Total: p.selected(), Skipped: r.skipped,
 		Concurrency: r.Concurrency, Shard: p.shard, Run: agent.RunID(ctx),
-	})
+	}})
 	if n := r.store.movedOut; n > 0 {
-		notify(ctx, "completed rows that no longer match the manifest (%d) were moved to %s", n, r.path+staleSuffix)
+		agent.Notify(ctx, "", "completed rows that no longer match the manifest (%d) were moved to %s",
+			n, r.path+staleSuffix)
 	}
 	if n := r.store.movedIn; n > 0 {
-		notify(ctx, "completed rows (%d) were taken back from other files of this batch", n)
+		agent.Notify(ctx, "", "completed rows (%d) were taken back from other files of this batch", n)
 	}
 	r.dispatch(ctx, newSchedule(p, r.review))
 	r.confirmRest()
@@ -156,19 +157,11 @@ func (r *runner) run(ctx context.Context) (_ Summary, err error) {
 	return r.summary(), storageError(r.err)
 }
 
-func notify(ctx context.Context, format string, args ...any) {
-	emit(ctx, agent.Notice{Message: fmt.Sprintf(format, args...)})
-}
-
 // fail notes the first failure to store something.
 func (r *runner) fail(err error) {
 	if r.err == nil {
 		r.err = err
 	}
-}
-
-func emit(ctx context.Context, data agent.Payload) {
-	agent.Emit(ctx, agent.Event{Time: time.Now(), Data: data})
 }
 
 func storageError(err error) error {

@@ -42,7 +42,7 @@ func (s *Submitter) Run(ctx context.Context, task agent.Task, journal batch.Remo
 		case end.Withdrawn:
 			return batch.Ending{}, batch.ErrNotStarted
 		}
-		emit(ctx, task.ID, agent.RunEnd{Result: end.Ending.Result})
+		agent.Emit(ctx, agent.Event{ID: task.ID, Data: agent.RunEnd{Result: end.Ending.Result}})
 		return *end.Ending, nil
 	}
 }
@@ -225,7 +225,7 @@ func (f *follower) collect(e *entry) error {
 	switch {
 	case e.Claim != "":
 		if fresh && f.holder != "" {
-			notify(f.life, f.task.ID, "worker %s was lost, and %s goes on from its last step", f.holder, e.Claim)
+			agent.Notify(f.life, f.task.ID, "worker %s was lost, and %s goes on from its last step", f.holder, e.Claim)
 		}
 		f.holder = e.Claim
 		f.setUnfit(nil)
@@ -236,7 +236,7 @@ func (f *follower) collect(e *entry) error {
 		f.holder = ""
 		f.setUnfit(e.Unfit)
 		if e.Unfit != nil && fresh {
-			notify(f.life, f.task.ID, "worker %s handed the task back, and has stopped: %s", e.Unfit.Worker,
+			agent.Notify(f.life, f.task.ID, "worker %s handed the task back, and has stopped: %s", e.Unfit.Worker,
 				e.Unfit.Result.Error)
 		}
 	case e.last():

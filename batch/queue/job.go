@@ -83,7 +83,7 @@ func (w *Worker) take(ctx context.Context, msg jetstream.Msg) (handBack bool) {
 		_ = msg.Ack() // Otherwise the next worker finds the same.
 		return false
 	case err != nil && ctx.Err() == nil:
-		emit(ctx, j.task.ID, agent.Notice{Message: "left the task: " + err.Error()})
+		agent.Notify(ctx, j.task.ID, "left the task: %v", err)
 		if refused(err) || errors.Is(err, errDamaged) {
 			// No worker would fare better, as when the server is full, and the batch would wait for ever.
 			fault := fmt.Appendf(nil, "worker %s cannot record its steps: %v", w.id, err)
@@ -182,7 +182,7 @@ func (j *job) do(ctx context.Context) (ended bool, err error) {
 	ending := &batch.Ending{Began: time.Now(), Worker: w.id}
 	if refusal := p.refusal(); refusal != nil {
 		ending.Result = agent.Result{Status: agent.Errored, Error: hint.Text(refusal)}
-		emit(ctx, j.task.ID, agent.RunEnd{Result: ending.Result})
+		agent.Emit(ctx, agent.Event{ID: j.task.ID, Data: agent.RunEnd{Result: ending.Result}})
 	} else {
 		if err := j.add(&entry{Claim: w.id}); err != nil {
 			return false, err

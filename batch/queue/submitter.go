@@ -192,7 +192,7 @@ func (s *Submitter) watch(unsubscribed <-chan struct{}) {
 		}
 		cancel()
 		if problem != "" && problem != reported && s.life.Err() == nil {
-			emit(s.life, "", agent.Notice{Message: problem})
+			agent.Notify(s.life, "", "%s", problem)
 		}
 		reported = problem
 		select {
@@ -201,14 +201,6 @@ func (s *Submitter) watch(unsubscribed <-chan struct{}) {
 		default:
 		}
 	}
-}
-
-func emit(ctx context.Context, id string, data agent.Payload) {
-	agent.Emit(ctx, agent.Event{Time: time.Now(), ID: id, Data: data})
-}
-
-func notify(ctx context.Context, id, format string, args ...any) {
-	emit(ctx, id, agent.Notice{Message: fmt.Sprintf(format, args...)})
 }
 
 // explain adds the place and the next step to an error of the server's.
@@ -243,6 +235,6 @@ func (s *Submitter) Close(stored, stopped bool) {
 		err = s.Queue.remove(ctx, s.id)
 	}
 	if err != nil {
-		notify(ctx, "", "the stream %s was left on the server: %v", batchStream+s.id, err)
+		agent.Notify(ctx, "", "the stream %s was left on the server: %v", batchStream+s.id, err)
 	}
 }

@@ -80,7 +80,7 @@ func (w *Worker) Work(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = presence.Unsubscribe() }()
-	notify(ctx, "", "worker %s takes tasks from %s, %d at once", w.id, w.Queue.address, max(w.Concurrency, 1))
+	agent.Notify(ctx, "", "worker %s takes tasks from %s, %d at once", w.id, w.Queue.address, max(w.Concurrency, 1))
 	pulling, stopPulling := context.WithCancelCause(ctx)
 	defer stopPulling(nil)
 	w.stopPulling = stopPulling
@@ -187,7 +187,7 @@ func (w *Worker) idle() bool {
 // awaitServer reports whether the worker is connected and is to go on.
 func (w *Worker) awaitServer(ctx context.Context) bool {
 	if conn := w.Queue.conn; conn.IsReconnecting() {
-		emit(ctx, "", agent.Notice{Message: "the queue at " + w.Queue.address + " does not answer; waiting for it"})
+		agent.Notify(ctx, "", "the queue at %s does not answer; waiting for it", w.Queue.address)
 		for conn.IsReconnecting() {
 			if !wait.For(ctx, retryPause) || w.idle() {
 				return false

@@ -10,6 +10,7 @@ import (
 
 	"autoclaw/agent"
 	"autoclaw/batch"
+	"autoclaw/internal/base/text"
 )
 
 // chance is the p-value below which a difference counts as more than chance.
@@ -343,11 +344,8 @@ func (c *Comparison) Conclusion() string {
 
 // Spending gives a usage's cost, or its tokens where no price is known.
 func Spending(usage agent.Usage) string {
-	switch {
-	case usage.Cost >= 1:
-		return fmt.Sprintf("$%.2f", usage.Cost)
-	case usage.Cost > 0:
-		return fmt.Sprintf("$%.4f", usage.Cost)
+	if usage.Cost > 0 {
+		return text.Dollars(usage.Cost)
 	}
 	return fmt.Sprintf("%d tokens", usage.TotalTokens)
 }

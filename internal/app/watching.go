@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"time"
 
 	"autoclaw/agent"
 	"autoclaw/batch"
@@ -120,7 +119,7 @@ func (a *App) newTap(ctx context.Context, task agent.Task, journal agent.Journal
 			writer, err = transcript.Create(dir, a.redact)
 		}
 		if err != nil {
-			agent.Emit(ctx, agent.Event{Time: time.Now(), Data: agent.Notice{Message: err.Error()}})
+			agent.Emit(ctx, agent.Event{Data: agent.Notice{Message: err.Error()}})
 			return nil, nil
 		}
 		return writer, writer.Close

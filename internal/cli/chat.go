@@ -63,11 +63,8 @@ func (c *chat) loop(ctx context.Context, first string) error {
 // earlier returns the transcript of a session that is continued.
 func (c *chat) earlier(ctx context.Context) []agent.Entry {
 	var transcript agent.Transcript
-	if c.session != nil {
-		records, _ := c.session.Load(ctx) // An open session has its records at hand.
-		for _, record := range records {
-			transcript.Add(record)
-		}
+	for _, record := range sessionRecords(ctx, c.session) {
+		transcript.Add(record)
 	}
 	return transcript.Entries
 }

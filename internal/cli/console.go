@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"sync"
@@ -134,4 +135,12 @@ func (s *stream) paint(look style, words string) string {
 		return text.Printable(words)
 	}
 	return "\x1b[" + string(look) + "m" + text.Printable(words) + "\x1b[0m"
+}
+
+func (con *console) printJSON(value any) error {
+	data, err := json.Marshal(value)
+	if err == nil {
+		con.stdout.line(text.EscapeControls(string(data), `\u%04x`))
+	}
+	return err
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -45,14 +44,6 @@ func (f *runFlags) diagnose(c *command.Context) error {
 	}
 	if err == nil && !ready {
 		return exitCode(1)
-	}
-	return err
-}
-
-func (con *console) printJSON(value any) error {
-	data, err := json.Marshal(value)
-	if err == nil {
-		con.stdout.line(text.EscapeControls(string(data), `\u%04x`))
 	}
 	return err
 }

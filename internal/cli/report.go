@@ -1,21 +1,15 @@
 package cli
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"autoclaw/batch"
 	"autoclaw/batch/report"
 	"autoclaw/internal/app"
-	"autoclaw/internal/base/durable"
 	"autoclaw/internal/base/hint"
 	"autoclaw/internal/base/table"
 	"autoclaw/internal/base/text"
@@ -193,63 +187,6 @@ func printInterrupted(out *stream, r *report.Report) {
 func exitAs(completed bool, err error) error {
 	if err == nil && !completed {
 		return exitCode(1)
-	}
-	return err
-}
-
-// resultsFiles expands patterns, since a container's arguments and Windows have
-// no shell to do it. It leaves out what lies beside results, which "NAME*" matches too.
-func resultsFiles(args []string) []string {
-	var paths []string
-	beside := map[string]bool{}
-	for _, arg := range args {
-		matches, _ := filepath.Glob(arg) // A name that is no pattern stands for itself.
-		if _, err := os.Stat(arg); err == nil || len(matches) == 0 {
-			matches = []string{arg}
-		}
-		for _, path := range matches {
-			paths = append(paths, path)
-			for _, file := range batch.Files(path)[1:] {
-				beside[file] = true
-			}
-		}
-	}
-	return slices.DeleteFunc(paths, func(path string) bool { return beside[path] && filepath.Ext(path) != ".prev" })
-}
-
-// writeFile replaces the file at path, if one is named, with what write gives.
-func writeFile(path string, write func(io.Writer) error) error {
-	if path == "" {
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	info, err := os.Lstat(path)
-	if err != nil {
-		return writeNewFile(path, write)
-	}
-	if info.Mode().IsRegular() {
-		return durable.Replace(path, 0o666, write)
-	}
-	// A link or a device must not be replaced. It is opened last, since it may lead to what write reads.
-	var content bytes.Buffer
-	if err := write(&content); err != nil {
-		return err
-	}
-	return os.WriteFile(path, content.Bytes(), 0o666)
-}
-
-// writeNewFile does not wait for the disk, since a new file has nothing to lose.
-func writeNewFile(path string, write func(io.Writer) error) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriterSize(file, 64<<10)
-	err = cmp.Or(write(out), out.Flush(), file.Close())
-	if err != nil {
-		_ = os.Remove(path) // A part of it could pass for the whole.
 	}
 	return err
 }

@@ -36,3 +36,23 @@ func hasJournal(path string) bool {
 	_, err := os.Stat(journal)
 	return err == nil
 }
+
+// resultsFiles expands patterns, since a container's arguments and Windows have
+// no shell to do it. It leaves out what lies beside results, which "NAME*" matches too.
+func resultsFiles(args []string) []string {
+	var paths []string
+	beside := map[string]bool{}
+	for _, arg := range args {
+		matches, _ := filepath.Glob(arg) // A name that is no pattern stands for itself.
+		if _, err := os.Stat(arg); err == nil || len(matches) == 0 {
+			matches = []string{arg}
+		}
+		for _, path := range matches {
+			paths = append(paths, path)
+			for _, file := range batch.Files(path)[1:] {
+				beside[file] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return beside[path] && filepath.Ext(path) != ".prev" })
+}

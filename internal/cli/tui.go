@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"strings"
-	"time"
 
 	"autoclaw/agent"
 	"autoclaw/internal/app"
@@ -83,7 +82,7 @@ func (c *fullScreenChat) answer(ctx context.Context, message, skill string) agen
 		phrase, err := c.shortcuts.Match(ctx, message)
 		if err != nil {
 			notice := agent.Notice{Message: hint.Text(c.app.Redacted(err))}
-			agent.Emit(ctx, agent.Event{Time: time.Now(), Data: notice})
+			agent.Emit(ctx, agent.Event{Data: notice})
 		}
 		if phrase != "" {
 			return c.shortcuts.Run(phrase)(ctx, agent.Task{Text: message, Role: c.template.Role})

@@ -3,7 +3,6 @@ package serve
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"autoclaw/agent"
 )
@@ -51,7 +50,7 @@ func (JobEnd) EventName() string { return "job_end" }
 func (Undelivered) EventName() string { return "undelivered" }
 
 func (s *Server) emit(ctx context.Context, id string, data agent.Payload) {
-	agent.Emit(ctx, agent.Event{Time: time.Now(), ID: id, Data: data})
+	agent.Emit(ctx, agent.Event{ID: id, Data: data})
 }
 
 func (s *Server) notice(ctx context.Context, id, format string, args ...any) {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Puts llama-server, the vendors' chat templates and SmolLM2-1.7B-Instruct in the cache folder, unless they are there.
-# Needs Python, micromamba, CMake and a C++ compiler.
+# Needs Python, micromamba, CMake, Ninja and a C++ compiler.
 set -euo pipefail
 here=$(dirname "$0")
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/autoclaw-ci
@@ -20,8 +20,8 @@ fi
 
 # conda-forge's server uses no AVX, and is about ten times slower than one compiled for this CPU.
 if [[ ! -x $server ]]; then
-  cmake -S "$work/llama.cpp" -B "$work/build" -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF -DGGML_NATIVE=ON \
-    -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_{APP,EXAMPLES,TESTS,UI}=OFF -DLLAMA_USE_PREBUILT_UI=OFF
+  cmake -S "$work/llama.cpp" -B "$work/build" -G Ninja -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF \
+    -DGGML_NATIVE=ON -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_{APP,EXAMPLES,TESTS,UI}=OFF -DLLAMA_USE_PREBUILT_UI=OFF
   cmake --build "$work/build" --target llama-server --parallel "$(nproc)"
   mv "$work/build/bin/llama-server" "$server"
 fi
