@@ -16,7 +16,6 @@ import (
 	"autoclaw/internal/base/hint"
 	"autoclaw/internal/base/text"
 	"autoclaw/internal/base/textenc"
-	"autoclaw/sandbox"
 )
 
 // A task with more answers than these, or longer ones, gets them as a file.
@@ -230,34 +229,3 @@ func describeInputs(inputs []Input) string {
 	return description
 }
 
-// EstimateTokens returns about how many tokens the first request for a task has. It reads the task's attachments.
-func (a *Agent) EstimateTokens(task Task) (int, error) {
-	r := &run{agent: a, task: task}
-	r.offerTools()
-	opening := Message{Text: taskText(task)}
-	if len(task.Attach) > 0 {
-		box, err := a.Sandbox.Open(sandbox.Scope{ReadOnly: true})
-		if err != nil {
-			return 0, err
-		}
-		defer func() { _ = box.Close() }()
-		task, err = task.WithAttachments(box, box.Redact)
-		if err != nil {
-			return 0, err
-		}
-	}
-	for _, attachment := range task.Attachments {
-		opening.Text += attachmentText(attachment)
-		if attachment.File != nil {
-			opening.Images = append(opening.Images, *attachment.File)
-		}
-	}
-	// The briefing, and the marks around each message, are about this long.
-	const framing = 50
-	r.system = r.systemPrompt()
-	r.state.Messages = []Message{opening}
-	if len(r.specs) == 0 {
-		return r.tokens() + framing/5, nil
-	}
-	return r.tokens() + framing, nil
-}

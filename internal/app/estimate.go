@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"strings"
 
 	"autoclaw/agent"
 )
@@ -15,44 +16,64 @@ type Estimate struct {
 	// MissingKey says why the tasks could not run as things stand.
 	MissingKey error
 
-	// prices has nil for a model with none.
-	prices map[[2]string]func(tokens int) float64
+	agents map[estimateKey]*agentEstimate
+}
+
+// estimateKey is what a task's first request depends on, beyond its own text and files.
+type estimateKey struct{ provider, model, role, skill, tools string }
+
+type agentEstimate struct {
+	estimator *agent.Estimator
+	// price is nil for a model with none.
+	price func(tokens int) float64
 }
 
 // Estimate adds a task that has its defaults to e.
 func (a *App) Estimate(e *Estimate, task agent.Task) error {
-	task.MaxCost = 0 // The manifest's check has seen to the price.
-	built, err := a.prepare(&task, "")
-	if err != nil {
+	if err := agent.CheckRunIn(a.Sandbox, task); err != nil {
 		return err
 	}
-	tokens, err := built.EstimateTokens(task)
+	key := estimateKey{task.Provider, task.Model, task.Role, task.Skill, "*"}
+	if task.Tools != nil {
+		key.tools = strings.Join(task.Tools, ",")
+	}
+	if e.agents[key] == nil {
+		if err := a.addAgent(e, key, task); err != nil {
+			return err
+		}
+	}
+	own := e.agents[key]
+	tokens, err := own.estimator.Tokens(task)
 	if err != nil {
 		return err
 	}
 	e.Tasks++
 	e.Tokens += tokens
+	if own.price != nil {
+		e.Cost += own.price(tokens)
+	}
+	return nil
+}
 
-	choice := [2]string{task.Provider, cmp.Or(task.Model, a.Config.Agents[task.Role].Model)}
-	price, seen := e.prices[choice]
-	if !seen {
-		endpoint, err := a.Config.ModelEndpoint(choice[0], choice[1])
-		if err != nil {
-			return err
-		}
-		if a.Options.Replay == "" {
-			e.MissingKey = cmp.Or(e.MissingKey, endpoint.MissingKey())
-		}
-		price = ProviderConfig(endpoint).InputCost()
-		if e.prices == nil {
-			e.prices = map[[2]string]func(int) float64{}
-		}
-		e.prices[choice] = price
+func (a *App) addAgent(e *Estimate, key estimateKey, task agent.Task) error {
+	built, err := a.agentFor(task, "")
+	if err != nil {
+		return err
 	}
-	if price == nil {
+	endpoint, err := a.Config.ModelEndpoint(task.Provider, cmp.Or(task.Model, a.Config.Agents[task.Role].Model))
+	if err != nil {
+		return err
+	}
+	if a.Options.Replay == "" {
+		e.MissingKey = cmp.Or(e.MissingKey, endpoint.MissingKey())
+	}
+	own := &agentEstimate{built.Estimator(), ProviderConfig(endpoint).InputCost()}
+	if own.price == nil {
 		e.Unpriced = built.ModelName
-	} else {
-		e.Cost += price(tokens)
 	}
+	if e.agents == nil {
+		e.agents = map[estimateKey]*agentEstimate{}
+	}
+	e.agents[key] = own
 	return nil
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -35,11 +36,17 @@ func (b *batchRun) printPlan(a *app.App, m *batch.Manifest) error {
 		return err
 	}
 	b.con.owesRunEnd = false
-	out := bufio.NewWriter(b.con.stdout)
+	out := bufio.NewWriterSize(b.con.stdout, 64<<10)
 	counts := map[batch.Action]int{}
 	total := 0
-	// A queue's workers choose the model and the tools.
-	estimating := !b.c.IsSet(&b.queue)
+	// A queue's workers have their own models and tools, which need not exist here.
+	queued := b.c.IsSet(&b.queue)
+	if queued {
+		if a, err = newApp(b.c, a.Config, b.options); err == nil {
+			defer closeOrWarn(b.con, a)
+		}
+	}
+	estimating := err == nil
 	var estimate app.Estimate
 	var problems []error
 	fansOut := false
@@ -74,10 +81,24 @@ func (b *batchRun) printPlan(a *app.App, m *batch.Manifest) error {
 	if estimate.Tasks > 0 {
 		b.con.stderr.println(estimateText(estimate, fansOut))
 	}
+	if queued {
+		b.noteWorkers(cmp.Or(err, errors.Join(problems[:min(len(problems), 1)]...)), estimate.Tasks > 0)
+		return nil
+	}
 	if estimate.MissingKey != nil {
 		b.con.warn("a real run would stop: " + hint.Text(estimate.MissingKey))
 	}
 	return errors.Join(problems...)
+}
+
+// noteWorkers says how far an estimate holds on a queue.
+func (b *batchRun) noteWorkers(missed error, estimated bool) {
+	if estimated {
+		b.con.stderr.println("That is with this machine's model and tools. The workers may have others.")
+	}
+	if missed != nil {
+		b.con.warn("the estimate leaves out the tasks that this machine could not run: " + missed.Error())
+	}
 }
 
 func estimateText(e app.Estimate, fansOut bool) string {
@@ -98,7 +119,8 @@ func estimateText(e app.Estimate, fansOut bool) string {
 func (t plannedTask) text(id string) string {
 	const indent = "\n         "
 	name := (&batch.Row{ID: id, Repeat: t.Repeat}).Name()
-	line := fmt.Sprintf("%-8s %s: %s", t.Action, name, strings.ReplaceAll(t.Task, "\n", indent))
+	padding := "         "[len(t.Action):]
+	line := string(t.Action) + padding + name + ": " + strings.ReplaceAll(t.Task, "\n", indent)
 	for _, detail := range [][2]string{
 		{"for each element of", t.ForEach}, {"needs", strings.Join(t.Needs, ", ")},
 		{"cwd", t.Dir}, {"verify", t.Verify}, {"attach", strings.Join(t.Attach, ", ")},

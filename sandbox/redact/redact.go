@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unsafe"
 )
 
 const placeholderPrefix = "[REDACTED:"
@@ -18,21 +19,40 @@ const placeholderPrefix = "[REDACTED:"
 // placeholderFor returns the placeholder for a named secret. It needs no escaping in JSON.
 func placeholderFor(name string) string {
 	return placeholderPrefix + strings.Map(func(r rune) rune {
-		if r <= ' ' || r > '~' || r == '"' || r == '\\' {
+		if r <= ' ' || r > '~' || r == '"' || r == '\\' || r == '[' || r == ']' {
 			return '_'
 		}
 		return r
 	}, name) + "]"
 }
 
-type secret struct {
-	value       []byte
-	placeholder string
+// Redactor replaces secrets by placeholders. The zero value knows no secret. It is
+// immutable, and so safe for concurrent use.
+type Redactor struct {
+	// sets share no value. Each is over twice the size of the next, so that there are few, and
+	// adding a task's own secrets does not copy those of the process.
+	sets []*set
 }
 
-// Redactor replaces secrets by placeholders, in one pass for each secret. The zero
-// value knows no secret. It is immutable, and so safe for concurrent use.
-type Redactor struct{ secrets []secret }
+func (r Redactor) knows(value []byte) bool {
+	return slices.ContainsFunc(r.sets, func(s *set) bool {
+		_, found := s.search(value)
+		return found
+	})
+}
+
+func (r Redactor) with(added []secret) Redactor {
+	added = slices.DeleteFunc(added, func(s secret) bool { return r.knows(s.value) })
+	if len(added) == 0 {
+		return r
+	}
+	kept := len(r.sets)
+	for kept > 0 && len(r.sets[kept-1].secrets) <= 2*len(added) {
+		kept--
+		added = append(added, r.sets[kept].secrets...)
+	}
+	return Redactor{append(r.sets[:kept:kept], newSet(added))}
+}
 
 // span is where secrets stand in a text.
 type span struct {
@@ -40,19 +60,16 @@ type span struct {
 	placeholder string
 }
 
+func (r Redactor) spans(text []byte) (spans []span) {
+	for _, s := range r.sets {
+		spans = s.appendSpans(spans, text)
+	}
+	return spans
+}
+
 // find returns the spans in order. Secrets that overlap make one span.
 func (r Redactor) find(text []byte) []span {
-	var spans []span
-	for _, s := range r.secrets {
-		for end := 0; ; {
-			i := bytes.Index(text[end:], s.value)
-			if i < 0 {
-				break
-			}
-			end += i + len(s.value)
-			spans = append(spans, span{end - len(s.value), end, s.placeholder})
-		}
-	}
+	spans := r.spans(text)
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
 	merged := spans[:0]
 	for _, s := range spans {
@@ -81,23 +98,20 @@ func replaced(text []byte, spans []span) []byte {
 
 // Redact replaces each secret in text. It finds their JSON forms too, and keeps JSON valid.
 func (r Redactor) Redact(text string) string {
-	if !slices.ContainsFunc(r.secrets, func(s secret) bool { return strings.Contains(text, string(s.value)) }) {
+	data := unsafe.Slice(unsafe.StringData(text), len(text)) // It is only read, and most text has no secret.
+	spans := r.find(data)
+	if len(spans) == 0 {
 		return text
 	}
-	data := []byte(text)
-	return string(replaced(data, r.find(data)))
+	return string(replaced(data, spans))
 }
 
 // RedactStart redacts the start of a stream. It holds back, as rest, an end
 // that the next bytes may complete into a secret.
 func (r Redactor) RedactStart(text []byte) (clean, rest []byte) {
 	cut := len(text)
-	for _, s := range r.secrets {
-		for i := max(0, len(text)-len(s.value)+1); i < cut; i++ {
-			if text[i] == s.value[0] && bytes.HasPrefix(s.value, text[i:]) {
-				cut = i
-			}
-		}
+	for _, s := range r.sets {
+		cut = min(cut, s.unfinishedAt(text))
 	}
 	spans := r.find(text)
 	for len(spans) > 0 && spans[len(spans)-1].end > cut {
@@ -109,14 +123,28 @@ func (r Redactor) RedactStart(text []byte) (clean, rest []byte) {
 
 // PlaceholderIn returns a placeholder of r's that text contains, or "".
 func (r Redactor) PlaceholderIn(text string) string {
-	if strings.Contains(text, placeholderPrefix) {
-		for _, s := range r.secrets {
-			if strings.Contains(text, s.placeholder) {
+	if !HasPlaceholder(text) {
+		return ""
+	}
+	present := countPlaceholders(text)
+	for _, set := range r.sets {
+		for _, s := range set.secrets {
+			if present[s.placeholder] > 0 {
 				return s.placeholder
 			}
 		}
 	}
 	return ""
+}
+
+func countPlaceholders(text string) map[string]int {
+	counts := map[string]int{}
+	for _, rest := range strings.Split(text, placeholderPrefix)[1:] {
+		if name, _, closed := strings.Cut(rest, "]"); closed {
+			counts[placeholderPrefix+name+"]"]++
+		}
+	}
+	return counts
 }
 
 // HasPlaceholder reports whether text has what any Redactor puts in a secret's place.
@@ -129,9 +157,10 @@ func (r Redactor) Overwritten(content []byte, old func() []byte) string {
 		return ""
 	}
 	before := old()
-	for _, s := range r.secrets {
-		placeholder := []byte(s.placeholder)
-		if bytes.Contains(before, s.value) && bytes.Count(content, placeholder) > bytes.Count(before, placeholder) {
+	had := countPlaceholders(string(before))
+	has := countPlaceholders(string(content))
+	for _, s := range r.spans(before) {
+		if has[s.placeholder] > had[s.placeholder] {
 			return s.placeholder
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 func TestWhichValuesAreSecret(t *testing.T) {
@@ -29,8 +31,8 @@ func TestWhichValuesAreSecret(t *testing.T) {
 		"DATABASE_URL=postgres://postgres:postgres@db/app", "DOCS=https://example.com:8443/people/@someone",
 		"GOOGLE_APPLICATION_CREDENTIALS=" + t.TempDir(),
 	} {
-		if r := (Redactor{}).WithVariables([]string{variable}); len(r.secrets) > 0 {
-			t.Errorf("%s: %q is redacted", variable, r.secrets[0].value)
+		if r := (Redactor{}).WithVariables([]string{variable}); len(r.sets) > 0 {
+			t.Errorf("%s: %q is redacted", variable, r.sets[0].secrets[0].value)
 		}
 	}
 }
@@ -50,10 +52,47 @@ func FuzzVariablesAreRedacted(f *testing.F) {
 	f.Add("API_TOKEN", "made \"up\"\n\xff value")
 	f.Fuzz(func(t *testing.T, name, value string) {
 		r := (Redactor{}).WithVariables([]string{name + "=" + value})
-		for _, s := range r.secrets {
+		if len(r.sets) == 0 {
+			return
+		}
+		for _, s := range r.sets[0].secrets {
 			if got := r.Redact(string(s.value)); !strings.HasPrefix(got, placeholderPrefix) {
 				t.Errorf("%q became %q", s.value, got)
 			}
+		}
+	})
+}
+
+// With two letters, secrets overlap and start one another.
+func TestAnyNumberOfSecretsIsHiddenInAStreamCutAnywhere(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		values := rapid.SliceOfN(rapid.StringMatching(`aaaaaa[ab]{2,7}`), 1, 40).Draw(t, "values")
+		var r Redactor
+		for _, value := range values {
+			r = r.With("X", value)
+		}
+		pieces := rapid.OneOf(rapid.SampledFrom(values), rapid.StringMatching(`[ab-]{1,7}`))
+		text := strings.Join(rapid.SliceOfN(pieces, 1, 8).Draw(t, "text"), "")
+		var want strings.Builder
+		hiddenUpTo := 0
+		for at := range len(text) {
+			reached := hiddenUpTo
+			for _, value := range values {
+				if strings.HasPrefix(text[at:], value) {
+					hiddenUpTo = max(hiddenUpTo, at+len(value))
+				}
+			}
+			if at >= hiddenUpTo {
+				want.WriteByte(text[at])
+			} else if at >= reached {
+				want.WriteString("[REDACTED:X]")
+			}
+		}
+		cut := rapid.IntRange(0, len(text)).Draw(t, "cut")
+		start, rest := r.RedactStart([]byte(text[:cut]))
+		streamed := string(start) + r.Redact(string(rest)+text[cut:])
+		if got := r.Redact(text); got != want.String() || streamed != got {
+			t.Errorf("got %q, and %q as a stream; want %q", got, streamed, &want)
 		}
 	})
 }

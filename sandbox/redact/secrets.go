@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"net/url"
@@ -18,17 +17,18 @@ const minSecretLength = 8
 
 // WithVariables adds the secrets of each variable.
 func (r Redactor) WithVariables(env []string) Redactor {
+	var added []secret
 	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
 		for _, secret := range SecretsOf(name, value) {
 			if secret == value {
-				r = r.With(name, secret)
+				added = r.appendForms(added, name, secret)
 			} else {
-				r = r.With(name+".password", secret)
+				added = r.appendForms(added, name+".password", secret)
 			}
 		}
 	}
-	return r
+	return r.with(added)
 }
 
 // SecretsOf returns the secrets in a variable: its value if it looks like a key, or is named
@@ -132,12 +132,16 @@ func IsEveryday(value string) bool {
 }
 
 // With adds a secret in the forms in which programs commonly print it.
-func (r Redactor) With(name, value string) Redactor {
+func (r Redactor) With(name, value string) Redactor { return r.with(r.appendForms(nil, name, value)) }
+
+func (r Redactor) appendForms(secrets []secret, name, value string) []secret {
 	value = strings.TrimSpace(value)
+	if r.knows([]byte(value)) || IsEveryday(value) {
+		return secrets
+	}
 	placeholder := placeholderFor(name)
-	isKnown := slices.ContainsFunc(r.secrets, func(s secret) bool { return string(s.value) == value })
-	if isKnown || IsEveryday(value) || strings.Contains(placeholder, value) {
-		return r
+	if strings.Contains(placeholder, value) {
+		return secrets
 	}
 	// The last bytes of base64 depend on what follows the value.
 	forms := []string{value, url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value[:len(value)/3*3]))}
@@ -155,11 +159,9 @@ func (r Redactor) With(name, value string) Redactor {
 			forms = append(forms, line)
 		}
 	}
-	for _, form := range forms {
-		known := func(s secret) bool { return bytes.Equal(s.value, []byte(form)) }
-		if !slices.ContainsFunc(r.secrets, known) {
-			r.secrets = append(slices.Clip(r.secrets), secret{[]byte(form), placeholder})
-		}
+	slices.Sort(forms)
+	for _, form := range slices.Compact(forms) {
+		secrets = append(secrets, secret{[]byte(form), placeholder})
 	}
-	return r
+	return secrets
 }

@@ -80,7 +80,7 @@ func unquote(text string) (value, rest string, ok bool) {
 		} else if text[i] == quote {
 			after, rest, _ := strings.Cut(text[i+1:], "\n")
 			value = text[1:i]
-			if quote == '"' {
+			if quote == '"' && strings.Contains(value, `\`) {
 				value = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\"`, `"`, `\\`, `\`, `\$`, "$").Replace(value)
 			}
 			after = trimLeft(after)

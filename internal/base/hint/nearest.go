@@ -14,6 +14,9 @@ func Nearest(word string, known []string) string {
 	best, bestDistance := "", 3
 	for _, name := range known {
 		folded := fold(name)
+		if max(len(word)-len(folded), len(folded)-len(word)) > tolerance(folded) {
+			continue
+		}
 		distance := smetrics.WagnerFischer(word, folded, 1, 1, 1)
 		if distance == 2 && swapped(word, folded) {
 			distance = 1

@@ -16,11 +16,23 @@ type splitter struct {
 	separator byte
 	// width is the number of cells to expect.
 	width int
+	// block is where the last rows' cells are.
+	block []string
+}
+
+// withRoom returns block if it has room for n more, or else a new one. Few large allocations cost less than many small.
+func withRoom[T any](block []T, n int) []T {
+	if cap(block)-len(block) >= n {
+		return block
+	}
+	return make([]T, 0, max(2*n, min(2*cap(block), 4096)))
 }
 
 // next returns the cells of one row. After an error it stands on the next line.
 func (s *splitter) next() ([]string, error) {
-	cells := make([]string, 0, s.width)
+	// A row takes only the room that it fills, since it may be far narrower than the header.
+	s.block = withRoom(s.block, s.width)
+	cells := s.block[len(s.block):]
 	for {
 		cell, err := s.cell(len(cells))
 		if err != nil {
@@ -30,7 +42,10 @@ func (s *splitter) next() ([]string, error) {
 		}
 		cells = append(cells, cell)
 		if s.take('\n') || !s.take(s.separator) {
-			return cells, nil
+			if len(cells) <= cap(s.block)-len(s.block) {
+				s.block = s.block[:len(s.block)+len(cells)]
+			}
+			return slices.Clip(cells), nil
 		}
 	}
 }
@@ -159,12 +174,14 @@ func readDelimited(name, text string, options Options) ([]Row, error) {
 	if err := l.check(name, options); err != nil {
 		return nil, err
 	}
+	l.choose(options)
 	s := &l.body
 	s.width = len(l.names)
 	// A table that is drawn in text pads its cells.
 	drawn := s.skipRule() && s.separator == '|'
 	allSpaced := l.spaced && !drawn
 	rows := make([]Row, 0, strings.Count(text, "\n"))
+	var records []record
 	var problems []error
 	for s.at < len(text) {
 		if s.skipRule() {
@@ -184,7 +201,8 @@ func readDelimited(name, text string, options Options) ([]Row, error) {
 			problems = append(problems, explainRow(fmt.Errorf("%s:%d: %w", name, line, err)))
 		case !blank(cells) && !l.repeatedBy(cells):
 			allSpaced = allSpaced && spaced(cells)
-			rows = append(rows, Row{&record{header: &l.header, cells: cells}, line})
+			records = append(withRoom(records, 1), record{header: &l.header, cells: cells})
+			rows = append(rows, Row{&records[len(records)-1], line})
 		}
 	}
 	if allSpaced {

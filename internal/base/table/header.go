@@ -23,6 +23,27 @@ type header struct {
 	// missing has the required columns that the row lacks, and absent counts the optional ones.
 	missing []string
 	absent  int
+
+	// keys has each column's key in a row's JSON, and asked the place of each column that
+	// will be asked for. Only the header that was chosen has them.
+	keys  []string
+	asked map[string]int
+}
+
+// choose does once what would otherwise be done for each row.
+func (h *header) choose(options Options) {
+	h.keys = DistinctNames(h.names)
+	h.asked = map[string]int{}
+	for _, column := range slices.Concat(options.Columns, options.Optional) {
+		h.asked[column] = indexOf(h.names, column)
+	}
+}
+
+func (h *header) indexOf(name string) int {
+	if i, asked := h.asked[name]; asked {
+		return i
+	}
+	return indexOf(h.names, name)
 }
 
 func newHeader(line int, cells []string, options Options) header {
@@ -107,16 +128,23 @@ func blank(cells []string) bool {
 
 // DistinctNames returns names with each repeat numbered: name, name (2). Empty names stay empty.
 func DistinctNames(names []string) []string {
+	taken := make(map[string]bool, len(names))
+	for _, name := range names {
+		taken[name] = true
+	}
 	distinct := slices.Clone(names)
+	// last has the number that each name was last given, which is 1 for the name itself.
+	last := make(map[string]int, len(names))
 	for i, name := range names {
-		if name == "" || !slices.Contains(names[:i], name) {
+		if name == "" || last[name] == 0 {
+			last[name] = 1
 			continue
 		}
-		for n := 2; distinct[i] == name; n++ {
-			if numbered := name + " (" + strconv.Itoa(n) + ")"; !slices.Contains(distinct, numbered) {
-				distinct[i] = numbered
-			}
+		for taken[distinct[i]] {
+			last[name]++
+			distinct[i] = name + " (" + strconv.Itoa(last[name]) + ")"
 		}
+		taken[distinct[i]] = true
 	}
 	return distinct
 }

@@ -43,7 +43,7 @@ func (f Format) checkRowLists() error {
 // screen drops the rows that the options skip, and refuses each doubtful row
 // that they do not keep. Doubts has the reader's own, by line.
 func screen(name string, rows []Row, doubts map[int]doubt, options Options) ([]Row, error) {
-	kept := make([]Row, 0, len(rows))
+	dropped := map[int]bool{}
 	totals := totalsFinder{rows: rows}
 	var problems []error
 	for i, row := range rows {
@@ -53,14 +53,19 @@ func screen(name string, rows []Row, doubts map[int]doubt, options Options) ([]R
 		}
 		switch {
 		case options.keeps(d.kind, row.Line):
-			kept = append(kept, row)
 		case options.skips(d.kind, row.Line):
-		case d.kind == "":
-			kept = append(kept, row)
-		default:
+			dropped[i] = true
+		case d.kind != "":
+			dropped[i] = true
 			err := fmt.Errorf("%s:%d: %s: %s", name, row.Line, d.reason, text.Line(row.String(), 60))
 			problems = append(problems, hint.Wrap(err,
 				"leave it out with --skip-rows %s, or use it as data with --keep-rows %d", d.kind, row.Line))
+		}
+	}
+	kept := rows[:0]
+	for i, row := range rows {
+		if !dropped[i] {
+			kept = append(kept, row)
 		}
 	}
 	return kept, errors.Join(problems...)
@@ -187,7 +192,7 @@ func totalsLabel(cell string) (exact, mentioned bool) {
 			"insgesamt somme totaux totale totaal totalt totales suma soma summa razem celkem toplam итого всего " +
 			"合计 总计 小计 合計 総計 總計 小計 합계 총계 "
 	)
-	if len(cell) > longest {
+	if len(cell) > longest || !strings.ContainsFunc(cell, unicode.IsLetter) {
 		return false, false
 	}
 	exact = true

@@ -58,8 +58,8 @@ func (r Row) JSON() json.RawMessage {
 	if !ok {
 		return json.RawMessage(r.String())
 	}
-	object := []byte{'{'}
-	for i, name := range DistinctNames(cells.names) {
+	object := append(make([]byte, 0, 256), '{')
+	for i, name := range cells.keys {
 		if name == "" {
 			continue
 		}
@@ -192,8 +192,8 @@ func (j jsonValue) Items() ([]Value, bool) {
 type record struct {
 	*header
 	cells []string
-	// values is nil but for a sheet.
-	values []office.Value
+	// sheetRow is nil but for a sheet.
+	sheetRow *office.Row
 }
 
 func (r *record) String() string         { return strings.Join(r.cells, ", ") }
@@ -201,7 +201,7 @@ func (r *record) Names() []string        { return r.names }
 func (r *record) Items() ([]Value, bool) { return nil, false }
 
 func (r *record) Field(name string) (Value, bool) {
-	i := indexOf(r.names, name)
+	i := r.indexOf(name)
 	return r.cell(i), i >= 0
 }
 
@@ -209,8 +209,10 @@ func (r *record) cell(i int) Value {
 	switch {
 	case i < 0 || i >= len(r.cells):
 		return Text("")
-	case r.values != nil && (r.values[i].Kind == office.Number || r.values[i].Kind == office.Date):
-		return numberCell{Text(r.cells[i]), r.values[i]}
+	case r.sheetRow != nil && r.sheetRow.Values != nil:
+		if value := r.sheetRow.Values[i]; value.Kind == office.Number || value.Kind == office.Date {
+			return numberCell{Text(r.cells[i]), value}
+		}
 	}
 	return Text(r.cells[i])
 }
@@ -255,9 +257,15 @@ func indexOf(names []string, name string) int {
 	if i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) }); i >= 0 {
 		return i
 	}
-	return slices.IndexFunc(names, func(n string) bool { return sameName(n, name) })
+	name = tidy(name)
+	return slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(tidy(n), name) })
 }
 
 func sameName(a, b string) bool { return strings.EqualFold(tidy(a), tidy(b)) }
 
-func tidy(name string) string { return norm.NFC.String(strings.Join(strings.Fields(name), " ")) }
+func tidy(name string) string {
+	if !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return name
+	}
+	return norm.NFC.String(strings.Join(strings.Fields(name), " "))
+}

@@ -26,6 +26,7 @@ func readWorkbook(name string, data []byte, options Options) ([]Row, error) {
 	if err := h.check(name, options); err != nil {
 		return nil, err
 	}
+	h.choose(options)
 	body := lines[h.index+1:]
 	if err := h.checkFormulas(name, body, options); err != nil {
 		return nil, err
@@ -41,7 +42,7 @@ func readWorkbook(name string, data []byte, options Options) ([]Row, error) {
 				hidden = append(hidden, line.Number)
 			}
 		default:
-			records[i] = record{&h, line.Cells, line.Values}
+			records[i] = record{&h, line.Cells, &body[i]}
 			rows = append(rows, Row{&records[i], line.Number})
 		}
 	}

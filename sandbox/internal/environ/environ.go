@@ -12,9 +12,14 @@ import (
 // List is a list of NAME=value.
 type List []string
 
-func sameName(a, b string) bool {
-	return a == b || runtime.GOOS == "windows" && strings.EqualFold(a, b)
+func canonical(name string) string {
+	if runtime.GOOS == "windows" {
+		return strings.ToUpper(name)
+	}
+	return name
 }
+
+func sameName(a, b string) bool { return canonical(a) == canonical(b) }
 
 func hasName(variable, name string) bool {
 	return len(variable) > len(name) && variable[len(name)] == '=' && sameName(variable[:len(name)], name)
@@ -32,8 +37,13 @@ func (e List) Get(name string) string {
 
 // Without returns a copy that lacks the named variables.
 func (e List) Without(names ...string) List {
+	unwanted := make(map[string]bool, len(names))
+	for _, name := range names {
+		unwanted[canonical(name)] = true
+	}
 	return slices.DeleteFunc(append(make(List, 0, len(e)+1), e...), func(variable string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return hasName(variable, name) })
+		name, _, _ := strings.Cut(variable, "=")
+		return name != "" && unwanted[canonical(name)]
 	})
 }
 
