@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/backend"
 	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/confine"
 	"autoclaw/sandbox/internal/environ"
-	"autoclaw/sandbox/internal/paths"
 	"autoclaw/sandbox/redact"
 )
 

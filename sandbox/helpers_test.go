@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 const (

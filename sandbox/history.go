@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 // history answers the gate's questions about a task's files.

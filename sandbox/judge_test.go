@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 func TestVerdicts(t *testing.T) {

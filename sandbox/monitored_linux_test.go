@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/internal/testing/testenv"
-	"autoclaw/sandbox/internal/paths"
 )
 
 // These tests cover what the monitor adds: changes that never happen, and stops that cannot be hidden.

@@ -14,7 +14,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 func alive(pid string) bool {

@@ -14,9 +14,9 @@ import (
 
 	"autoclaw/internal/base/dotenv"
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/backend"
 	"autoclaw/sandbox/guard"
-	"autoclaw/sandbox/internal/paths"
 	"autoclaw/sandbox/remote"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 
 	"autoclaw/internal/base/textenc"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 // credentialNames lists where programs keep credentials in the home folder.

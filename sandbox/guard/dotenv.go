@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"autoclaw/internal/base/dotenv"
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 // IsDotenv reports whether path is named like a .env file, and not like a template for one.

@@ -16,7 +16,7 @@ import (
 	"syscall"
 
 	"autoclaw/internal/base/hint"
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 // MaxFileSize is the size of the largest file that is read into memory whole.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/internal/gitconfig"
-	"autoclaw/sandbox/internal/paths"
 )
 
 // Repository is the git checkout around a task's folder, if there is one.

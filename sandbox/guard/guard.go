@@ -19,7 +19,7 @@ import (
 	"slices"
 
 	"autoclaw/internal/base/hint"
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/internal/scratch"
 )
 

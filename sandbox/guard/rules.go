@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 // Task is how one task differs from the others of its workspace. All paths are real.

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 // survey is what a walk of a folder found.

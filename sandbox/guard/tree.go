@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 // Tree returns the files below a folder, for a walk over many of them. It

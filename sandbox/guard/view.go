@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 // A task may see a file at another path than where it lies: in a private copy of

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 // minSecretLength keeps short values, which turn up in ordinary text, from being redacted.

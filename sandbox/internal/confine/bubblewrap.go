@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/internal/pipe"
 	"autoclaw/sandbox/internal/supervisor"
 )

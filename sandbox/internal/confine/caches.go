@@ -10,9 +10,9 @@ import (
 	"strings"
 	"sync"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/environ"
-	"autoclaw/sandbox/internal/paths"
 	"autoclaw/sandbox/internal/scratch"
 )
 

@@ -17,9 +17,9 @@ import (
 	"sync"
 
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/environ"
-	"autoclaw/sandbox/internal/paths"
 	"autoclaw/sandbox/internal/proxy"
 	"autoclaw/sandbox/internal/supervisor"
 )

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"sync"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/internal/base/shellcmd"
 	"autoclaw/sandbox/backend"
 	"autoclaw/sandbox/guard"
-	"autoclaw/sandbox/internal/paths"
 )
 
 // Act is what the sandbox stopped.

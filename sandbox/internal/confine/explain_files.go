@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/guard"
-	"autoclaw/sandbox/internal/paths"
 )
 
 // explainFiles looks for a path that an error names, and that the rules refuse.

@@ -10,10 +10,10 @@ import (
 	"strconv"
 	"strings"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/environ"
 	"autoclaw/sandbox/internal/gitconfig"
-	"autoclaw/sandbox/internal/paths"
 	"autoclaw/sandbox/internal/putback"
 )
 

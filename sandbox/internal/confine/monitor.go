@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"syscall"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/internal/base/shellcmd"
 	"autoclaw/sandbox/backend"
 	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/monitor"
-	"autoclaw/sandbox/internal/paths"
 	"autoclaw/sandbox/internal/putback"
 	"autoclaw/sandbox/internal/supervisor"
 )

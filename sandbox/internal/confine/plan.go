@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/internal/monitor"
-	"autoclaw/sandbox/internal/paths"
 	"autoclaw/sandbox/internal/supervisor"
 )
 

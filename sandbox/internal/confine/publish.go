@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/guard"
-	"autoclaw/sandbox/internal/paths"
 )
 
 // Publish makes the temporary files that text names outlast the task. Those in its

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/guard"
-	"autoclaw/sandbox/internal/paths"
 )
 
 func TestSeatbeltProfile(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 	"syscall"
 
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/backend"
 	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/environ"
-	"autoclaw/sandbox/internal/paths"
 	"autoclaw/sandbox/internal/proxy"
 	"autoclaw/sandbox/internal/scratch"
 	"autoclaw/sandbox/internal/supervisor"

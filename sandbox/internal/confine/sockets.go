@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/internal/environ"
-	"autoclaw/sandbox/internal/paths"
 )
 
 // socketKind says what reaching a Unix socket allows.

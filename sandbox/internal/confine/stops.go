@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/monitor"
-	"autoclaw/sandbox/internal/paths"
 	"autoclaw/sandbox/internal/supervisor"
 )
 

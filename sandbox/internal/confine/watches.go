@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/guard"
-	"autoclaw/sandbox/internal/paths"
 	"autoclaw/sandbox/internal/putback"
 	"autoclaw/sandbox/internal/supervisor"
 )

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 const writeFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/internal/gitconfig"
-	"autoclaw/sandbox/internal/paths"
 )
 
 // configState keeps the settings of a git config file that run programs.

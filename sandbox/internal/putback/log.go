@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 // LinkPattern matches, as a line of .gitignore, the second names that logs may get beside their own.

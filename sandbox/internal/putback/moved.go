@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 // follow watches a Movable path at its new place, if its folder has been moved.

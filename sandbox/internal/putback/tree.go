@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 // maxInMemory is the size above which a file's copy goes to the scratch folder.

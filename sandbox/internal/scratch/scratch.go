@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 const (

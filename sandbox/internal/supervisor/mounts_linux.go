@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 )
 
 // stagePath is where a view's own tmpfs is mounted. It holds the stand-ins for

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"autoclaw/sandbox/internal/paths"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/internal/scratch"
 )
 
