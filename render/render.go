@@ -208,7 +208,7 @@ func (p *pipeline) encode(img *image.RGBA) ([]byte, error) {
 	case WebP:
 		return encode.WebP(img)
 	}
-	return encode.PNG(img), nil
+	return encode.PNGInPlace(img), nil
 }
 
 func (p *pipeline) animate(ctx context.Context, doc *css.Document) error {

@@ -150,7 +150,7 @@ func (f *renderFlags) render(c *command.Context) error {
 // deferFirstCollection lets one image finish with no garbage collection, which
 // its canvas alone would start, at an eighth of the command's whole cost.
 func deferFirstCollection() {
-	const percent = 400
+	const percent = 800
 	runtime.AddCleanup(new([32]byte), func(usual int) { debug.SetGCPercent(usual) }, debug.SetGCPercent(percent))
 }
 

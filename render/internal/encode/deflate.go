@@ -26,7 +26,7 @@ func newScanlines(b bitmap, depth int) scanlines {
 
 // repeats reports whether row y equals the one above, and if so completes it.
 func (s *scanlines) repeats(y int) bool {
-	if y == 0 || len(s.rows[y].grain) > 0 || matchLen(s.row(y), s.row(y-1)) < s.width {
+	if y == 0 || matchLen(s.row(y), s.row(y-1)) < s.width {
 		return false
 	}
 	s.rows[y].rowSums = s.rows[y-1].rowSums
@@ -57,8 +57,9 @@ func (w *workspace) deflate(lines scanlines) []byte {
 	m.reset(lines.bitmap, r)
 
 	// Memory that is never written costs nothing, and growing a buffer does.
-	out := bitWriter{out: append(slices.Grow(w.stream[:0], len(lines.pix)*depth/2), 0x78, 0x5e)}
-	w.block = block{pix: lines.pix, depth: depth, parts: slices.Grow(w.block.parts[:0], drawnPerBlock+lines.width)}
+	w.stream = resize(w.stream, len(lines.pix)*depth*2/3)
+	out := bitWriter{out: append(w.stream[:0], 0x78, 0x5e)}
+	w.block = block{pix: lines.pix, depth: depth, parts: resize(w.block.parts, drawnPerBlock+lines.width)[:0]}
 	for y := range lines.rows {
 		w.addRow(&lines, y)
 		last := y == lines.height-1
@@ -115,7 +116,8 @@ func (w *workspace) addTokens(at, x int) {
 	written := at
 	for _, t := range w.matcher.tokens {
 		if t.length == 0 {
-			if at++; b.depth == 1 {
+			at++
+			if b.depth == 1 {
 				b.addByte(byte(w.colors.number(t.value)))
 				written = at
 			}

@@ -27,7 +27,15 @@ func bitmapOf(img *image.RGBA) bitmap {
 func (b bitmap) row(y int) []uint32 { return b.pix[y*b.width : (y+1)*b.width] }
 
 func (b bitmap) opaque() bool {
-	return picture.Opaque(b.pix)
+	pix := b.pix
+	all := ^uint32(0)
+	for ; len(pix) >= 8; pix = pix[8:] {
+		all &= pix[0] & pix[1] & pix[2] & pix[3] & pix[4] & pix[5] & pix[6] & pix[7]
+	}
+	for _, p := range pix {
+		all &= p
+	}
+	return all>>24 == 255
 }
 
 // workspace is the memory that encoding needs, kept from one image to the next.

@@ -7,22 +7,20 @@ type stretch struct{ from, to int }
 const cell = 32
 
 // findGrain returns the stretches of a row that look like a photograph, or nil if they are too little to
-// filter it for. A photo's sky is as smooth as a shadow, which is better copied, so less will do below other grain.
+// filter it for. Less will do below other grain, since each change of filter costs.
 func findGrain(row, above []uint32, grainAbove []stretch) (grain []stretch) {
-	mostAlike, leastFound := 1, len(row)/12
+	leastFound := len(row) / 12
 	if grainAbove != nil {
-		mostAlike, leastFound = 6, len(row)/24
+		leastFound /= 2
 	}
 	found := 0
 	for x := 0; x+cell <= len(row); x += cell {
 		if len(grainAbove) > 0 && grainAbove[0].to <= x {
 			grainAbove = grainAbove[1:]
 		}
-		limit := mostAlike
-		if len(grainAbove) > 0 && grainAbove[0].from <= x {
-			limit = 10
-		}
-		if !grainy((*[cell]uint32)(row[x:]), (*[cell]uint32)(above[x:]), limit) {
+		pix, pixAbove := (*[cell]uint32)(row[x:]), (*[cell]uint32)(above[x:])
+		belowGrain := len(grainAbove) > 0 && grainAbove[0].from <= x
+		if belowGrain && !varied(pix, pixAbove, 11) || !belowGrain && !beginsGrain(pix, pixAbove) {
 			continue
 		}
 		found += cell
@@ -38,8 +36,8 @@ func findGrain(row, above []uint32, grainAbove []stretch) (grain []stretch) {
 	return grain
 }
 
-// grainy reports whether, of every second pixel, no more than so many are like a neighbour.
-func grainy(row, above *[cell]uint32, mostAlike int) bool {
+// varied reports whether, of every second pixel, no more than so many are like a neighbour.
+func varied(row, above *[cell]uint32, mostAlike int) bool {
 	if (row[0]^row[1])|(row[1]^row[2])|(row[cell-1]^row[cell-2])|(row[cell-2]^row[cell-3]) == 0 {
 		return false // it is flat at both ends
 	}
@@ -54,4 +52,25 @@ func grainy(row, above *[cell]uint32, mostAlike int) bool {
 		}
 	}
 	return true
+}
+
+// rough reports whether the green channel goes up and down in small steps, as in a sky.
+// In a gradient or a shadow it goes one way, and in text it jumps.
+func rough(row *[cell]uint32) bool {
+	const jump = 16
+	var ups, downs int32
+	for x := 1; x < len(row); x++ {
+		step := int32(row[x]>>8&255) - int32(row[x-1]>>8&255)
+		if step > jump || step < -jump {
+			return false
+		}
+		ups -= -step >> 31
+		downs -= step >> 31
+	}
+	return min(ups, downs) >= 5
+}
+
+// beginsGrain reports whether a cell is surely of a photograph.
+func beginsGrain(row, above *[cell]uint32) bool {
+	return varied(row, above, 7) && (varied(row, above, 1) || rough(row))
 }

@@ -8,10 +8,13 @@ type code struct {
 	length uint8
 }
 
+// usualSymbols is as many as deflate has. Their scratch space stays on the stack.
+const usualSymbols = 286
+
 // huffman returns a canonical prefix code for symbols that occur so often,
 // with no code longer than limit. Unused symbols get none; a lone one gets one bit.
 func huffman(counts []uint32, limit int) []code {
-	var leaves []uint64 // the count above the symbol, so that sorting orders by both
+	leaves := make([]uint64, 0, usualSymbols) // the count above the symbol, so that sorting orders by both
 	for symbol, n := range counts {
 		if n > 0 {
 			leaves = append(leaves, uint64(n)<<16|uint64(symbol))
@@ -23,9 +26,9 @@ func huffman(counts []uint32, limit int) []code {
 		return codes
 	}
 	// Counting rare symbols as less rare makes the tree shallower.
-	depths := leafDepths(leaves, 1)
-	for floor := uint64(2); slices.Max(depths) > limit; floor *= 2 {
-		depths = leafDepths(leaves, floor)
+	depths := resize(make([]int32, 2*usualSymbols), 2*len(leaves)-1)
+	for floor := uint64(1); leafDepths(depths, leaves, floor) > limit; {
+		floor *= 2
 	}
 	var next [18]uint32
 	for i, leaf := range leaves {
@@ -47,10 +50,11 @@ func huffman(counts []uint32, limit int) []code {
 
 // leafDepths builds Huffman's tree. Leaves and inner nodes both come in rising
 // weight, so the lightest node is at the front of one or the other.
-func leafDepths(leaves []uint64, floor uint64) []int {
+// It sets the depths of all nodes, the leaves first, and returns the greatest.
+func leafDepths(depths []int32, leaves []uint64, floor uint64) int {
 	n := len(leaves)
-	weights := make([]uint64, 2*n-1)
-	parents := make([]int, 2*n-1)
+	weights := resize(make([]uint64, 2*usualSymbols), len(depths))
+	parents := resize(make([]int32, 2*usualSymbols), len(depths))
 	for i, leaf := range leaves {
 		weights[i] = max(leaf>>16, floor)
 	}
@@ -63,13 +67,13 @@ func leafDepths(leaves []uint64, floor uint64) []int {
 				child = &leaf
 			}
 			weights[node] += weights[*child]
-			parents[*child] = node
+			parents[*child] = int32(node)
 			*child++
 		}
 	}
-	depths := make([]int, len(weights))
+	depths[len(depths)-1] = 0
 	for node := len(depths) - 2; node >= 0; node-- {
 		depths[node] = depths[parents[node]] + 1
 	}
-	return depths[:n]
+	return int(slices.Max(depths))
 }

@@ -6,8 +6,6 @@ import (
 	"hash/crc32"
 	"image"
 	"slices"
-
-	"autoclaw/render/internal/picture"
 )
 
 // PNG's colour types, and the one row filter in use.
@@ -18,6 +16,11 @@ const (
 
 // PNG encodes an image, with a palette if it has at most 256 colours.
 func PNG(img *image.RGBA) []byte {
+	return PNGInPlace(&image.RGBA{Pix: slices.Clone(img.Pix), Stride: img.Stride, Rect: img.Rect})
+}
+
+// PNGInPlace is PNG for an image that is not needed again, since it overwrites the pixels.
+func PNGInPlace(img *image.RGBA) []byte {
 	w := newWorkspace()
 	defer w.release()
 	lines := newScanlines(bitmapOf(img), 1)
@@ -107,41 +110,40 @@ func (w *workspace) index(lines *scanlines) bool {
 	return true
 }
 
-// deflatePixels compresses pixels of three or four channels. Drawn rows repeat
-// best as they are; only those with a photograph in them are filtered.
+// deflatePixels compresses pixels of three or four channels, which it changes. Drawn
+// rows repeat best as they are; only those with a photograph in them are filtered.
 func (w *workspace) deflatePixels(b bitmap, channels int) []byte {
 	lines := newScanlines(b, channels)
-	filtering := false
+	w.words = resize(w.words, b.width) // the last filtered row, as it was
+	var above []uint32
 	for y := range lines.rows {
-		row := &lines.rows[y]
-		if y > 0 && matchLen(b.row(y), b.row(y-1)) < b.width {
-			row.grain = findGrain(b.row(y), b.row(y-1), lines.rows[y-1].grain)
+		line := &lines.rows[y]
+		row := b.row(y)
+		if y > 0 && lines.rows[y-1].grain == nil && lines.repeats(y) {
+			continue
 		}
-		if row.grain != nil && !filtering {
-			filtering = true
-			w.words = picture.Resize(w.words, len(b.pix))
-			copy(w.words, b.pix[:y*b.width])
-			lines.pix = w.words
+		if y > 0 {
+			line.grain = findGrain(row, above, lines.rows[y-1].grain)
 		}
-		if row.grain != nil {
-			row.filter = filterAverage
-			filterRow(lines.row(y), b.row(y), b.row(y-1))
-		} else if filtering {
-			copy(lines.row(y), b.row(y))
+		if line.grain != nil {
+			line.filter = filterAverage
+			filterRow(row, above, w.words)
+			row = w.words
 		}
-		if !lines.repeats(y) {
-			row.rowSums = sumPixels(lines.row(y), channels)
-		}
+		above = row
+		line.rowSums = sumPixels(b.row(y), channels)
 	}
 	return w.deflate(lines)
 }
 
-func filterRow(out, row, above []uint32) {
-	out = out[:len(row)]
+// filterRow filters a row in place, and saves its pixels. It may save them over those above.
+func filterRow(row, above, saved []uint32) {
 	above = above[:len(row)]
+	saved = saved[:len(row)]
 	left := uint32(0)
 	for x, p := range row {
-		out[x] = subtract(p, average(left, above[x]))
+		row[x] = subtract(p, average(left, above[x]))
+		saved[x] = p
 		left = p
 	}
 }

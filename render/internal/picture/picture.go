@@ -148,7 +148,8 @@ func (p *Picture) load() {
 		return
 	}
 	img := p.full()
-	for p.opaque = p.MIME == "image/jpeg" && p.err == nil || img.Opaque(); len(img.Pix)/4 > keptPixels; img = halve(img) {
+	p.opaque = p.MIME == "image/jpeg" && p.err == nil || img.Opaque()
+	for ; len(img.Pix)/4 > keptPixels; img = halve(img) {
 		p.levels = append(p.levels, nil)
 	}
 	p.levels = append(p.levels, img)

@@ -34,26 +34,6 @@ func FromWords(pix []uint32, bounds image.Rectangle) *image.RGBA {
 	return &image.RGBA{Pix: bytes[:4*len(pix)], Stride: 4 * bounds.Dx(), Rect: bounds}
 }
 
-// Resize returns n pixels with any content, reusing pix if it can.
-func Resize(pix []uint32, n int) []uint32 {
-	if cap(pix) < n {
-		return Allocate(n)
-	}
-	return pix[:n]
-}
-
-// Opaque reports whether no pixel lets anything through.
-func Opaque(pix []uint32) bool {
-	all := ^uint32(0)
-	for ; len(pix) >= 8; pix = pix[8:] {
-		all &= pix[0] & pix[1] & pix[2] & pix[3] & pix[4] & pix[5] & pix[6] & pix[7]
-	}
-	for _, p := range pix {
-		all &= p
-	}
-	return all>>24 == 255
-}
-
 func sharesChromaInPairs(planes *image.YCbCr) bool {
 	ratio := planes.SubsampleRatio
 	return ratio == image.YCbCrSubsampleRatio420 || ratio == image.YCbCrSubsampleRatio422

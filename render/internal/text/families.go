@@ -54,12 +54,12 @@ func metricTwins(name string) []string {
 	return nil
 }
 
-// platformFamily reports whether name is one that font stacks list only for macOS or Windows to pick up.
+// platformFamily reports whether name is one that font stacks list only for some other system to pick up.
 func platformFamily(name string) bool {
 	switch name {
 	case "uisansserif", "uiserif", "uimonospace", "uirounded", "emoji", "applesystem", "blinkmacsystemfont",
 		"segoeui", "helveticaneue", "sfmonoregular", "sfmono", "menlo", "monaco", "consolas", "pingfangsc",
-		"hiraginosansgb", "applecoloremoji", "segoeuiemoji", "segoeuisymbol":
+		"hiraginosansgb", "applecoloremoji", "segoeuiemoji", "segoeuisymbol", "roboto":
 		return true
 	}
 	return false
