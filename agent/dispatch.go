@@ -11,6 +11,7 @@ import (
 
 	"autoclaw/internal/base/text"
 	"autoclaw/sandbox"
+	"autoclaw/sandbox/redact"
 )
 
 const (
@@ -110,7 +111,7 @@ func (r *run) prepare(ctx context.Context, kept Call, index int) *call {
 // screen refuses a call that lost a secret in the journal, and lets the hooks
 // refuse or rewrite any other.
 func (r *run) screen(ctx context.Context, c *call) error {
-	if r.rawCalls == nil && sandbox.HasPlaceholder(c.Args) {
+	if r.rawCalls == nil && redact.HasPlaceholder(c.Args) {
 		return &sandbox.Refusal{Reason: redactedCall}
 	}
 	before := c.Call

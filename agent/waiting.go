@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"autoclaw/sandbox"
+	"autoclaw/sandbox/redact"
 )
 
 // Question is a call that waits for a person's decision. The call stays unanswered
@@ -123,7 +124,7 @@ func (r *run) applyDecision(c *call, verdict sandbox.Verdict) (decided bool, ref
 // askLater leaves c for a person, unless no resume could run it.
 func (r *run) askLater(c *call, verdict sandbox.Verdict) error {
 	question := r.question(c, verdict)
-	if sandbox.HasPlaceholder(string(question.Args)) {
+	if redact.HasPlaceholder(string(question.Args)) {
 		return &sandbox.Refusal{
 			Reason: "the call needs approval, and cannot wait for it with a secret's value in it; use the variable",
 		}

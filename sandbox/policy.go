@@ -1,9 +1,6 @@
 package sandbox
 
-import (
-	"autoclaw/sandbox/guard"
-	"autoclaw/sandbox/redact"
-)
+import "autoclaw/sandbox/guard"
 
 // Effects is what a tool call will do, declared before it runs. It drives
 // approval, the gate, which calls may run together and what may be repeated
@@ -77,9 +74,6 @@ func (e Effects) Repeatable() bool {
 
 // Concurrent reports whether the call may run beside others of its kind.
 func (e Effects) Concurrent() bool { return e.Repeatable() && !e.State }
-
-// HasPlaceholder reports whether s has what redaction puts in a secret's place.
-func HasPlaceholder(s string) bool { return redact.HasPlaceholder(s) }
 
 // Decision is a policy's answer. Lower is stricter, and the zero value denies.
 type Decision int

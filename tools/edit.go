@@ -14,6 +14,7 @@ import (
 	"autoclaw/internal/base/text"
 	"autoclaw/internal/base/textenc"
 	"autoclaw/sandbox"
+	"autoclaw/sandbox/redact"
 )
 
 type editArgs struct {
@@ -169,7 +170,7 @@ func notFound(content []byte, old string) error {
 	err := errors.New("old does not occur in the file")
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(old), "\n")
 	switch i := bytes.Index(content, []byte(strings.TrimSpace(firstLine))); {
-	case sandbox.HasPlaceholder(old) || strings.Contains(old, "\uFFFD"):
+	case redact.HasPlaceholder(old) || strings.Contains(old, "\uFFFD"):
 		return hint.Wrap(err,
 			"a placeholder for a secret or an unreadable byte is not in the file; match only the text beside it")
 	case i >= 0 && firstLine != "":

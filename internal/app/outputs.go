@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 	"autoclaw/internal/base/table"
 )
 
@@ -53,18 +53,7 @@ func sameFile(a, b string) bool {
 	if errA == nil || errB == nil {
 		return os.SameFile(infoA, infoB) && infoA.Mode().IsRegular()
 	}
-	return resolved(a) == resolved(b)
-}
-
-// resolved returns the absolute path, with the links in its folder followed.
-func resolved(path string) string {
-	if whole, err := filepath.Abs(path); err == nil {
-		path = whole
-	}
-	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-		return filepath.Join(dir, filepath.Base(path))
-	}
-	return path
+	return paths.InRealFolder(a) == paths.InRealFolder(b)
 }
 
 // checkOutputs is CheckOutputs for all the files that the options and the settings name.

@@ -12,13 +12,12 @@ import (
 	"autoclaw/internal/app/runs"
 	"autoclaw/internal/app/transcript"
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 )
 
 // LastTranscript returns the newest run of folder that kept a transcript.
 func LastTranscript(cfg *config.Config, folder string) (runs.Kept, error) {
-	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-		folder = resolved
-	}
+	folder = paths.Real(folder)
 	for kept := range KeptRuns(cfg).All() {
 		if kept.Folder == folder && transcript.Exists(kept.Dir) {
 			return kept, nil

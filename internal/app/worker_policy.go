@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"autoclaw/agent"
 	"autoclaw/internal/app/toolfilter"
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox"
 )
 
@@ -100,17 +100,7 @@ func folderInside(workspace, dir string) (string, error) {
 	if !filepath.IsLocal(relative) || strings.HasPrefix(dir, "~") {
 		return "", outside
 	}
-	path := filepath.Join(workspace, relative)
-	missing := ""
-	for _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && path != workspace; _, err = os.Lstat(path) {
-		missing = filepath.Join(filepath.Base(path), missing)
-		path = filepath.Dir(path)
-	}
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return "", fmt.Errorf("its cwd %s: %w", dir, err)
-	}
-	path = filepath.Join(path, missing)
+	path := paths.Real(filepath.Join(workspace, relative))
 	if relative, _ = filepath.Rel(workspace, path); !filepath.IsLocal(relative) {
 		return "", outside
 	}

@@ -10,6 +10,7 @@ import (
 	"autoclaw/internal/app"
 	"autoclaw/internal/app/changes"
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 	"autoclaw/internal/cli/command"
 )
 
@@ -77,9 +78,7 @@ func (f *undoFlags) run(c *command.Context) error {
 }
 
 func (con *console) printSteps(undo *changes.Undo, dir string) {
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	}
+	dir = paths.Real(dir)
 	for _, step := range undo.Steps {
 		name := strings.TrimPrefix(step.Path, dir+string(filepath.Separator))
 		line := fmt.Sprintf("  %-7s  %s", step.Action, strings.ReplaceAll(name, "\n", `\n`))

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"autoclaw/internal/base/paths"
 )
 
 // Repository is a git checkout.
@@ -49,10 +51,7 @@ func resolve(base, path string) string {
 
 // readSmall returns "" for anything but a regular file of modest size.
 func readSmall(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 4<<20 {
-		return ""
-	}
-	data, _ := os.ReadFile(path)
+	data, _ := paths.ReadSmallFile(path)
 	return string(data)
 }
 

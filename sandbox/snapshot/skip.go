@@ -3,6 +3,8 @@ package snapshot
 import (
 	"slices"
 	"strings"
+
+	"autoclaw/sandbox/guard"
 )
 
 // skipByName says why a file or folder with a well-known name is left out, unless git tracks it.
@@ -18,23 +20,10 @@ func skipByName(name string, isDir bool) Skip {
 			return SkipCache
 		}
 	}
-	if !isDir && isDotenv(name) {
+	if !isDir && guard.IsDotenv(name) {
 		return SkipPrivate
 	}
 	return NotSkipped
-}
-
-// isDotenv is true of .env and .env.local, but not of a template such as .env.example.
-func isDotenv(name string) bool {
-	rest, ok := strings.CutPrefix(name, ".env")
-	if !ok || rest != "" && rest != "rc" && rest[0] != '.' {
-		return false
-	}
-	switch rest[strings.LastIndexByte(rest, '.')+1:] {
-	case "example", "sample", "template", "dist":
-		return false
-	}
-	return true
 }
 
 // marksCache reports whether a file makes its folder a cache: a Python

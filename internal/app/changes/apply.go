@@ -14,6 +14,7 @@ import (
 	"autoclaw/internal/app/runs"
 	"autoclaw/internal/base/durable"
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 	"autoclaw/internal/base/text"
 	"autoclaw/sandbox/snapshot"
 )
@@ -76,7 +77,7 @@ type application struct {
 
 // Apply applies the completed tasks' patches, each wholly or not at all.
 func Apply(ctx context.Context, options ApplyOptions) (err error) {
-	options.Runs.Folder = realPath(options.Runs.Folder)
+	options.Runs.Folder = paths.Real(options.Runs.Folder)
 	a := &application{
 		ApplyOptions: options,
 		byName:       map[string]*taskPatch{},
@@ -175,7 +176,7 @@ func (a *application) read(p *taskPatch) *snapshot.Patch {
 // rootOf returns the folder that a patch's paths start from.
 func (a *application) rootOf(patch *snapshot.Patch) string {
 	if strings.Trim(patch.Folder, "./") != "" {
-		return realPath(filepath.Join(a.Runs.Folder, patch.Folder))
+		return paths.Real(filepath.Join(a.Runs.Folder, patch.Folder))
 	}
 	if repository := snapshot.FindRepository(a.Runs.Folder, a.Home); repository != nil &&
 		(patch.Base != "" || patch.Folder != ".") {

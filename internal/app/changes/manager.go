@@ -8,16 +8,15 @@
 package changes
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"autoclaw/agent"
 	"autoclaw/internal/app/runs"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox"
 	"autoclaw/sandbox/snapshot"
 )
@@ -85,21 +84,7 @@ func (m *Manager) Track(ctx context.Context, tracking agent.Tracking) (agent.Tra
 
 // realPath resolves a path from the workspace, as far as it exists.
 func (m *Manager) realPath(path string) string {
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(path)+"/", "~/"); ok && m.options.Home != "" {
-		path = filepath.Join(m.options.Home, rest)
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(m.options.Sandbox.Dir(), path)
-	}
-	return realPath(path)
-}
-
-func realPath(path string) string {
-	resolved, err := filepath.EvalSymlinks(path)
-	if parent := filepath.Dir(path); err != nil && parent != path {
-		return filepath.Join(realPath(parent), filepath.Base(path))
-	}
-	return cmp.Or(resolved, path)
+	return paths.Real(paths.Absolute(m.options.Sandbox.Dir(), m.options.Home, path))
 }
 
 // relative returns a path as a snapshot of root has it, and whether it is root or lies below it.
@@ -122,7 +107,7 @@ func (m *Manager) snapshotOptions(root string) snapshot.Options {
 	}
 	exclude := map[string]bool{}
 	for _, path := range own {
-		if name, ok := relative(root, realPath(path)); ok {
+		if name, ok := relative(root, paths.Real(path)); ok {
 			exclude[name] = true
 		}
 	}
@@ -133,5 +118,5 @@ func (m *Manager) home() string {
 	if m.options.Home == "" {
 		return ""
 	}
-	return realPath(m.options.Home)
+	return paths.Real(m.options.Home)
 }

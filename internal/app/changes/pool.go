@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"autoclaw/internal/app/runs"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox"
 	"autoclaw/sandbox/snapshot"
 )
@@ -86,7 +87,7 @@ func (s *slot) removeGitLocks() {
 
 func (s *slot) remove() error {
 	defer s.unlock()
-	return runs.RemoveAll(s.home)
+	return paths.RemoveAll(s.home)
 }
 
 // pool has one copy for each task that runs at once, and gives it to the next when a task ends.
@@ -212,7 +213,7 @@ func (p *pool) sweep() {
 		}
 		info, err := entry.Info()
 		if err == nil && time.Since(info.ModTime()) > keepFor && !runs.Locked(home) {
-			_ = runs.RemoveAll(home) // The next sweep tries again.
+			_ = paths.RemoveAll(home) // The next sweep tries again.
 		}
 	}
 }

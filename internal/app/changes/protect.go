@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox"
 	"autoclaw/sandbox/snapshot"
 )
@@ -68,7 +69,7 @@ func (t *tracker) newProtection() (protection, error) {
 	// The sandbox guards the manifest and its schemas where they are, but not their copies.
 	if t.Task.Isolated() {
 		for _, input := range slices.Concat(t.manager.options.Inputs, t.Inputs) {
-			p.existing = append(p.existing, realPath(input))
+			p.existing = append(p.existing, paths.Real(input))
 		}
 	}
 	return p, nil
@@ -82,7 +83,7 @@ func (p *protection) add(pattern string) {
 	base, rest := doublestar.SplitPattern(pattern)
 	matches, _ := doublestar.Glob(os.DirFS(base), rest) // The pattern is valid.
 	for _, match := range matches {
-		file := realPath(filepath.Join(base, match))
+		file := paths.Real(filepath.Join(base, match))
 		if len(p.existing) < maxGuarded {
 			p.existing = append(p.existing, file)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"autoclaw/internal/app/runs"
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/snapshot"
 )
 
@@ -35,7 +36,7 @@ func (m *Manager) ServeQueue() (dir string, remove func(), err error) {
 		return "", nil, err
 	}
 	return filepath.Join(home, "tasks"), func() {
-		_ = runs.RemoveAll(home)
+		_ = paths.RemoveAll(home)
 		unlock()
 	}, nil
 }

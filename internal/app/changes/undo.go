@@ -13,6 +13,7 @@ import (
 
 	"autoclaw/internal/app/runs"
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/snapshot"
 )
 
@@ -51,7 +52,7 @@ type Undo struct {
 // PlanUndo works out how to undo the named run, or the last one in options.Folder. It changes nothing.
 func PlanUndo(ctx context.Context, options runs.Options, name string) (*Undo, error) {
 	all := runs.At(options.Root)
-	options.Folder = realPath(options.Folder)
+	options.Folder = paths.Real(options.Folder)
 	kept, only, err := findRun(all, options.Folder, name)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"autoclaw/internal/base/paths"
 )
 
 // A run that is not kept has an empty file of its name in ephemeralFolder, by
@@ -53,7 +55,7 @@ func (s Store) sweepEphemeral(ended *Run) {
 		if kept.Running() || kept.ForResume && !resumed && time.Since(written) < resumeWait {
 			continue
 		}
-		if RemoveAll(kept.Dir) == nil {
+		if paths.RemoveAll(kept.Dir) == nil {
 			_ = os.Remove(filepath.Join(dir, mark.Name()))
 		}
 	}

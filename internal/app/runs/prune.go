@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"autoclaw/internal/base/paths"
 )
 
 // The defaults for a Retention's zero fields.
@@ -59,7 +61,7 @@ func (s Store) Prune(retention Retention) {
 		tooOld := time.Since(written) > retention.MaxAge()
 		tooLarge := i > 0 && total+size > retention.maxBytes()
 		if (tooOld || tooLarge) && !Locked(dir) {
-			_ = RemoveAll(dir)
+			_ = paths.RemoveAll(dir)
 		} else {
 			total += size
 		}

@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"autoclaw/internal/base/durable"
+	"autoclaw/internal/base/paths"
 )
 
 const (
@@ -157,7 +158,7 @@ func (r *Run) end() error {
 	r.unlock()
 	defer Store{root: filepath.Dir(r.dir)}.sweepEphemeral(r)
 	if !r.Kept() {
-		return errors.Join(err, RemoveAll(r.dir))
+		return errors.Join(err, paths.RemoveAll(r.dir))
 	}
 	r.keeper.pruneIfDue(r.ID)
 	return err

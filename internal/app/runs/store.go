@@ -1,20 +1,17 @@
 package runs
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"autoclaw/internal/base/durable"
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 )
 
 // Store is the folder of all runs.
@@ -32,12 +29,12 @@ func (s Store) Root() string { return s.root }
 
 func createStore(root string) (Store, error) {
 	if root != "" && os.MkdirAll(root, 0o700) == nil && isOwnAndWritable(root) {
-		return Store{root: realPath(root)}, nil
+		return Store{root: paths.Real(root)}, nil
 	}
 	// The name is fixed, so that a resume finds what a killed run left.
-	root = filepath.Join(realPath(os.TempDir()), fmt.Sprintf("autoclaw-runs-%d", os.Getuid()))
+	root = filepath.Join(paths.Real(os.TempDir()), fmt.Sprintf("autoclaw-runs-%d", os.Getuid()))
 	err := os.MkdirAll(root, 0o700)
-	if err == nil && (realPath(root) != root || !isOwnAndWritable(root)) {
+	if err == nil && (paths.Real(root) != root || !isOwnAndWritable(root)) {
 		err = fmt.Errorf("%s belongs to another user", root)
 	}
 	if err != nil {
@@ -45,13 +42,6 @@ func createStore(root string) (Store, error) {
 		return Store{}, hint.Wrap(err, "set HOME or TMPDIR to a folder that can be written")
 	}
 	return Store{root: root, temporary: true}, nil
-}
-
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
 }
 
 // Kept is a run on disk, of this process or another.
@@ -67,20 +57,7 @@ func (k Kept) Running() bool { return Locked(k.Dir) }
 func Lock(dir string) (release func(), err error) { return durable.Lock(filepath.Join(dir, lockFile)) }
 
 // Locked reports whether a process holds the folder's [Lock].
-func Locked(dir string) bool {
-	path := filepath.Join(dir, lockFile)
-	if _, err := os.Lstat(path); err != nil {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 50*time.Millisecond)
-	defer cancel()
-	release, err := durable.WaitForLock(ctx, path)
-	if err != nil {
-		return errors.Is(err, durable.ErrLocked)
-	}
-	release()
-	return false
-}
+func Locked(dir string) bool { return durable.Locked(filepath.Join(dir, lockFile)) }
 
 // ids lists the runs, newest first.
 func (s Store) ids() []string {
@@ -137,25 +114,11 @@ func (s Store) Find(name string) (Kept, error) {
 
 // Last returns the newest run whose workspace was folder.
 func (s Store) Last(folder string) (Kept, error) {
-	folder = realPath(folder)
+	folder = paths.Real(folder)
 	for kept := range s.All() {
 		if kept.Folder == folder {
 			return kept, nil
 		}
 	}
 	return Kept{}, hint.Wrap(fmt.Errorf("no run of %s is kept", folder), whyNoRun)
-}
-
-// RemoveAll is os.RemoveAll that also removes read-only folders, such as Go's module cache makes.
-func RemoveAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what this leaves.
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

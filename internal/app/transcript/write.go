@@ -21,6 +21,7 @@ import (
 
 	"autoclaw/agent"
 	"autoclaw/internal/base/durable"
+	"autoclaw/internal/base/paths"
 	"autoclaw/internal/base/text"
 )
 
@@ -81,13 +82,7 @@ func indexFile(results string) string {
 	if results == "" {
 		return "index.jsonl"
 	}
-	if absolute, err := filepath.Abs(results); err == nil {
-		results = absolute
-	}
-	if dir, err := filepath.EvalSymlinks(filepath.Dir(results)); err == nil {
-		results = filepath.Join(dir, filepath.Base(results))
-	}
-	return fmt.Sprintf("index-%.8x.jsonl", sha256.Sum256([]byte(results)))
+	return fmt.Sprintf("index-%.8x.jsonl", sha256.Sum256([]byte(paths.InRealFolder(results))))
 }
 
 // Writer keeps the transcripts of one run. It is safe for concurrent use.

@@ -5,6 +5,7 @@ package paths
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -173,4 +174,26 @@ func Patiently[T any](use func(path string) (T, error), path string) (T, error) 
 		result, err = use(path)
 	}
 	return result, err
+}
+
+// InRealFolder returns the absolute path with the links in its folder followed, but not one that it is itself.
+func InRealFolder(path string) string {
+	if whole, err := filepath.Abs(path); err == nil {
+		path = whole
+	}
+	return filepath.Join(Real(filepath.Dir(path)), filepath.Base(path))
+}
+
+// RemoveAll is os.RemoveAll that also removes read-only folders, such as Go's module cache makes.
+func RemoveAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports what this leaves.
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
 }

@@ -6,11 +6,13 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"autoclaw/internal/base/text"
 )
 
 // IsPOSIX reports whether the shell of that name takes sh's syntax.
 func IsPOSIX(shell string) bool {
-	return !among(strings.TrimSuffix(strings.ToLower(shell), ".exe"), "powershell pwsh cmd fish")
+	return !text.Among(strings.TrimSuffix(strings.ToLower(shell), ".exe"), "powershell pwsh cmd fish")
 }
 
 // IsEmpty reports whether a command has only white space and comments.
@@ -29,7 +31,7 @@ func OnlyPrintsFailure(command string) bool {
 	if len(file.Stmts) > 1 {
 		// With `set -e`, or a sourced file that may hold it, the earlier commands count too.
 		earlierCount := slices.ContainsFunc(strings.Fields(command), func(word string) bool {
-			return among(word, "set source . exec trap")
+			return text.Among(word, "set source . exec trap")
 		})
 		return !earlierCount && len(last.Redirs) == 0 && onlyPrints(last)
 	}
@@ -39,7 +41,7 @@ func OnlyPrintsFailure(command string) bool {
 
 func onlyPrints(statement *syntax.Stmt) bool {
 	call, ok := statement.Cmd.(*syntax.CallExpr)
-	return ok && !statement.Negated && len(call.Args) > 0 && among(words(call)[0], "echo printf")
+	return ok && !statement.Negated && len(call.Args) > 0 && text.Among(words(call)[0], "echo printf")
 }
 
 // filters pass their input on, and exit 0 whatever became of its source.
@@ -82,7 +84,7 @@ func hiddenIn(statement *syntax.Stmt, last bool) string {
 		return hiddenInList(command.Stmts)
 	case *syntax.CallExpr:
 		args := words(command)
-		if i := slices.Index(args, "-c"); i > 0 && i+1 < len(args) && among(args[i-1], "sh bash zsh dash") {
+		if i := slices.Index(args, "-c"); i > 0 && i+1 < len(args) && text.Among(args[i-1], "sh bash zsh dash") {
 			return HiddenExit(args[i+1])
 		}
 	case *syntax.BinaryCmd:
@@ -109,14 +111,14 @@ func isFilter(args []string) bool {
 	case "sed": // It can quit with a code.
 		return !strings.Contains(strings.ToLower(options), "q")
 	}
-	return among(args[0], filters)
+	return text.Among(args[0], filters)
 }
 
 // MayListProcesses reports whether a command names a program that searches the
 // arguments of running processes.
 func MayListProcesses(command string) bool {
 	names := strings.FieldsFunc(command, func(c rune) bool { return c < 'a' || c > 'z' })
-	return slices.ContainsFunc(names, func(name string) bool { return among(name, "pgrep pkill ps cmdline") })
+	return slices.ContainsFunc(names, func(name string) bool { return text.Among(name, "pgrep pkill ps cmdline") })
 }
 
 // ignoreAncestors keeps pgrep and pkill from matching whatever started autoclaw,

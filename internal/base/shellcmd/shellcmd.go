@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"autoclaw/internal/base/text"
 )
 
 func parse(command string) (*syntax.File, error) {
 	return syntax.NewParser().Parse(strings.NewReader(command), "")
 }
-
-func among(word, list string) bool { return strings.Contains(" "+list+" ", " "+word+" ") && word != "" }
 
 // words returns a call's words without their quotes. What a word expands is left out.
 func words(call *syntax.CallExpr) []string {
@@ -87,7 +87,7 @@ func writesFile(redirect *syntax.Redirect) bool {
 	if !strings.Contains(operator, ">") || operator == ">&" {
 		return false
 	}
-	return !among(redirect.Word.Lit(), "/dev/null /dev/stdout /dev/stderr")
+	return !text.Among(redirect.Word.Lit(), "/dev/null /dev/stdout /dev/stderr")
 }
 
 const lookers = ": [ base64 basename cat cd cksum cmp column comm cut date df diff dirname du echo egrep exit false " +
@@ -116,9 +116,10 @@ func reads(args []string) bool {
 	case "command":
 		return hasPrefix("-v")
 	case "git":
-		return among(gitCommand(args), "status log diff show blame grep ls-files ls-tree rev-parse describe shortlog")
+		return text.Among(gitCommand(args),
+			"status log diff show blame grep ls-files ls-tree rev-parse describe shortlog")
 	}
-	return among(args[0], lookers) || len(args) == 2 && among(args[1], "--version --help")
+	return text.Among(args[0], lookers) || len(args) == 2 && text.Among(args[1], "--version --help")
 }
 
 func deletes(args []string) bool {
@@ -130,7 +131,7 @@ func deletes(args []string) bool {
 	case "git":
 		return gitCommand(args) == "clean"
 	}
-	return among(args[0], "rm rmdir unlink")
+	return text.Among(args[0], "rm rmdir unlink")
 }
 
 func gitCommand(args []string) string {

@@ -51,19 +51,8 @@ func IsOwn(path string) bool {
 	return err == nil && info.IsDir() && paths.IsPrivate(info)
 }
 
-// Remove removes a tree, even one with read-only folders, as Go's module cache has.
-func Remove(path string) {
-	if path == "" || os.RemoveAll(path) == nil {
-		return
-	}
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	_ = os.RemoveAll(path) // Prune tries again
-}
+// Remove removes a tree. Prune tries again for what stays.
+func Remove(path string) { _ = paths.RemoveAll(path) }
 
 // Prune removes the entries of a folder that nothing has changed for MaxAge, at any depth that matters:
 // a kept process may still be writing its log.
