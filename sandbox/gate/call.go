@@ -3,6 +3,8 @@ package gate
 import (
 	"slices"
 	"strings"
+
+	"autoclaw/internal/base/text"
 )
 
 // call is one simple command, with its words expanded.
@@ -30,7 +32,7 @@ func newCall(words []string, in string) *call {
 			}
 		case len(arg) > 1 && arg[0] == '-':
 			c.flags = append(c.flags, arg)
-			if among(arg, valued) {
+			if text.Among(arg, valued) {
 				i++
 			}
 		default:
@@ -46,7 +48,7 @@ func programName(word string) string {
 }
 
 func takesSlashOptions(name string) bool {
-	return among(name, "del erase rd rmdir format robocopy shutdown reg vssadmin cipher bcdedit diskpart")
+	return text.Among(name, "del erase rd rmdir format robocopy shutdown reg vssadmin cipher bcdedit diskpart")
 }
 
 // isSlashOption tells /s, /s/q and /mir from a path.
@@ -54,7 +56,7 @@ func isSlashOption(arg string) bool {
 	first, _, _ := strings.Cut(strings.TrimPrefix(arg, "/"), "/")
 	first, _, _ = strings.Cut(first, ":")
 	isLetter := len(first) == 1 && first != wild
-	return strings.HasPrefix(arg, "/") && (isLetter || among(strings.ToLower(first), "mir purge delete"))
+	return strings.HasPrefix(arg, "/") && (isLetter || text.Among(strings.ToLower(first), "mir purge delete"))
 }
 
 // valuedOptions lists those options of a program that take the next word, which
@@ -124,12 +126,12 @@ func (c *call) hasAbbreviated(option string, shortest int) bool {
 // value returns the value of the first of the options that the call has.
 func (c *call) value(options string) (string, bool) {
 	for i, arg := range c.args {
-		if name, value, joined := strings.Cut(arg, "="); joined && among(name, options) {
+		if name, value, joined := strings.Cut(arg, "="); joined && text.Among(name, options) {
 			return value, true
 		}
 		// In a cluster such as -sSLo, the last letter takes the value.
-		clustered := len(arg) > 2 && arg[0] == '-' && arg[1] != '-' && among("-"+arg[len(arg)-1:], options)
-		if i+1 < len(c.args) && (clustered || among(arg, options)) {
+		clustered := len(arg) > 2 && arg[0] == '-' && arg[1] != '-' && text.Among("-"+arg[len(arg)-1:], options)
+		if i+1 < len(c.args) && (clustered || text.Among(arg, options)) {
 			return c.args[i+1], true
 		}
 	}
@@ -191,9 +193,9 @@ func skipOptions(args []string, valued string) []string {
 			break
 		}
 		// In a cluster, the first letter that takes a value takes the rest.
-		takesNext := among(option, valued)
+		takesNext := text.Among(option, valued)
 		for i := 1; !takesNext && i < len(option) && option[1] != '-'; i++ {
-			if among("-"+option[i:i+1], valued) {
+			if text.Among("-"+option[i:i+1], valued) {
 				takesNext = i == len(option)-1
 				break
 			}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"autoclaw/internal/base/text"
 )
 
 // maxEntries is how many files the gate looks at for one command.
@@ -159,7 +161,7 @@ func (j *judge) treeLoss(root string) string {
 func (j *judge) absentLoss(p string) string {
 	words := strings.Fields(j.line)
 	isLone := strings.TrimSpace(j.line) == j.source && len(words) == 3 && words[0] == "rm"
-	if !isLone || among(path.Base(p), buildFolders) {
+	if !isLone || text.Among(path.Base(p), buildFolders) {
 		return ""
 	}
 	return "There is no " + excerpt(p) + ", so it would delete nothing."

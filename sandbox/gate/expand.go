@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"autoclaw/internal/base/text"
 )
 
 // quoting says how the text of a word is read.
@@ -163,7 +165,8 @@ func (w walker) parameter(p *syntax.ParamExp) string {
 	}
 	value := w.variable(p.Param.Value)
 	if p.Index != nil {
-		if index, ok := p.Index.(*syntax.Word); !ok || !among(index.Lit(), "@ *") && p.Param.Value != "BASH_SOURCE" {
+		if index, ok := p.Index.(*syntax.Word); !ok ||
+			!text.Among(index.Lit(), "@ *") && p.Param.Value != "BASH_SOURCE" {
 			w.substitutions(p.Index)
 			value = derived(value)
 		}

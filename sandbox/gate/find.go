@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"autoclaw/internal/base/text"
 )
 
 // find judges the commands of -exec, and returns the names that find prints.
@@ -23,7 +25,7 @@ func (j *judge) find(c *call) string {
 	}
 }
 
-func isExec(arg string) bool { return among(arg, "-exec -execdir -ok -okdir") }
+func isExec(arg string) bool { return text.Among(arg, "-exec -execdir -ok -okdir") }
 
 // cutExec splits the command of an -exec from the arguments after its end.
 func cutExec(args []string) (command, rest []string) {
@@ -36,7 +38,7 @@ func cutExec(args []string) (command, rest []string) {
 
 // testsAllHold reports whether what a find command matches passes each of its tests.
 func testsAllHold(c *call) bool {
-	return !slices.ContainsFunc(c.args, func(arg string) bool { return among(arg, "-o -or -not ! ,") })
+	return !slices.ContainsFunc(c.args, func(arg string) bool { return text.Among(arg, "-o -or -not ! ,") })
 }
 
 // search is what one find command picks below one folder. The disk is read only
@@ -50,10 +52,11 @@ type search struct {
 // Each is unique, so that it leads back to its search wherever it is passed.
 func (j *judge) findTargets(c *call) []string {
 	args := c.args
-	for len(args) > 0 && among(args[0], "-H -L -P -E") {
+	for len(args) > 0 && text.Among(args[0], "-H -L -P -E") {
 		args = args[1:]
 	}
-	end := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") || among(arg, "( !") })
+	startsTest := func(arg string) bool { return strings.HasPrefix(arg, "-") || text.Among(arg, "( !") }
+	end := slices.IndexFunc(args, startsTest)
 	if end < 0 {
 		end = len(args)
 	}
@@ -63,7 +66,7 @@ func (j *judge) findTargets(c *call) []string {
 	}
 	// A search for nothing but folders such as __pycache__ is judged as that folder.
 	name, _ := c.value("-name")
-	onlyCaches := among(name, cacheFolders) && testsAllHold(c)
+	onlyCaches := text.Among(name, cacheFolders) && testsAllHold(c)
 	followsLinks := slices.Contains(c.args, "-L") || slices.Contains(c.args, "-follow")
 	var targets []string
 	for _, root := range roots {
@@ -181,7 +184,7 @@ func (p *findParser) next() string {
 
 func (p *findParser) alternatives() findTest {
 	tests := []findTest{p.conjunction()}
-	for among(p.peek(), "-o -or") {
+	for text.Among(p.peek(), "-o -or") {
 		p.next()
 		tests = append(tests, p.conjunction())
 	}
@@ -202,7 +205,7 @@ func (p *findParser) conjunction() findTest {
 	if p.depth == 0 {
 		p.acted = false
 	}
-	for len(p.args) > 0 && !among(p.peek(), "-o -or )") {
+	for len(p.args) > 0 && !text.Among(p.peek(), "-o -or )") {
 		// A test after the action, as in `-delete -name x`, holds nothing back.
 		test := p.primary()
 		if !p.acted {
@@ -223,24 +226,24 @@ func (p *findParser) conjunction() findTest {
 
 func (p *findParser) primary() findTest {
 	switch arg := p.next(); {
-	case among(arg, "( ! -not"):
+	case text.Among(arg, "( ! -not"):
 		return p.nested(arg)
-	case among(arg, "-name -iname"):
+	case text.Among(arg, "-name -iname"):
 		return nameTest(p.next(), arg == "-iname")
-	case among(arg, "-path -wholename"):
+	case text.Among(arg, "-path -wholename"):
 		return pathTest(p.next())
 	case arg == "-type":
 		return typeTest(p.next())
 	case arg == "-maxdepth":
 		return p.depthTest(p.next())
-	case among(arg, "-mtime -mmin -atime -amin -ctime -cmin"):
+	case text.Among(arg, "-mtime -mmin -atime -amin -ctime -cmin"):
 		return ageTest(arg, p.next())
 	case isExec(arg):
 		_, p.args = cutExec(p.args)
 		p.act()
-	case among(arg, "-delete -print -print0"):
+	case text.Among(arg, "-delete -print -print0"):
 		p.act()
-	case among(arg, ", -printf -ls -daystart"):
+	case text.Among(arg, ", -printf -ls -daystart"):
 		p.unclear = true
 	}
 	return constantTest(maybe)

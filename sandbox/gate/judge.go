@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"autoclaw/internal/base/text"
 )
 
 const (
@@ -241,7 +243,7 @@ func (j *judge) run(words []string, in string) string {
 	if !j.lifted {
 		j.applyRules(c)
 	}
-	if among(c.name, "mv ln mount sshfs") || c.name == "git" && c.operand(0) == "mv" {
+	if text.Among(c.name, "mv ln mount sshfs") || c.name == "git" && c.operand(0) == "mv" {
 		j.noteMove(c)
 	}
 	if out, ok := j.builtin(c); ok {
@@ -272,7 +274,7 @@ func (j *judge) indirect(c *call) (string, bool) {
 		return j.runScript(POSIX, file, nil, "", false), true
 	case strings.HasPrefix(c.path, downloaded):
 		j.refuse(&downloadRule)
-	case c.path == unknown && len(c.args) > 0 && among(c.args[0], "-rf -fr -Rf -fR"):
+	case c.path == unknown && len(c.args) > 0 && text.Among(c.args[0], "-rf -fr -Rf -fR"):
 		return j.run(append([]string{"rm"}, c.args...), c.in), true
 	case c.path == unknown:
 		// It may be empty or a wrapper, as in `$SUDO reboot`.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"autoclaw/internal/base/paths"
+	"autoclaw/internal/base/text"
 )
 
 const (
@@ -104,7 +105,7 @@ func (j *judge) isPlainFile(target string) bool {
 	info, err := os.Lstat(j.onDisk(j.resolve(target)))
 	if err != nil {
 		const fileExtensions = ".json .lock .yaml .log .txt .out .zip .gz .tgz .tsbuildinfo"
-		return !isUnseen(target) && among(path.Ext(target), fileExtensions)
+		return !isUnseen(target) && text.Among(path.Ext(target), fileExtensions)
 	}
 	return info.Mode().IsRegular()
 }
@@ -158,7 +159,7 @@ func (j *judge) evalLinks(p string) (string, error) {
 
 // isRemoteScratch is isScratch and isCache for a place whose links are not known.
 func (j *judge) isRemoteScratch(p string) bool {
-	if j.reached && below(p, j.Dir) && among(path.Base(p), cacheFolders) {
+	if j.reached && below(p, j.Dir) && text.Among(path.Base(p), cacheFolders) {
 		return true
 	}
 	overlapsFolder := p == j.Dir || below(j.Dir, p) || below(p, j.Dir) && below(j.Dir, "/tmp")
@@ -192,14 +193,14 @@ func (j *judge) isScratch(p string) bool {
 
 // isCache reports whether p is a folder that a tool makes again, in the workspace.
 func (j *judge) isCache(p string) bool {
-	return (among(path.Base(p), cacheFolders) || path.Ext(p) == ".egg-info") && j.inWorkspace(path.Dir(p))
+	return (text.Among(path.Base(p), cacheFolders) || path.Ext(p) == ".egg-info") && j.inWorkspace(path.Dir(p))
 }
 
 // isBuildOutput reports whether p is, or is in, a cache or a well-known folder that git ignores.
 func (j *judge) isBuildOutput(p string) bool {
 	workspace := j.realFolder(j.Workspace)
 	for ; p != path.Dir(p) && p != workspace && !below(workspace, p); p = path.Dir(p) {
-		if j.isCache(p) || among(path.Base(p), buildFolders) && j.gitIgnores(p) {
+		if j.isCache(p) || text.Among(path.Base(p), buildFolders) && j.gitIgnores(p) {
 			return true
 		}
 	}
@@ -251,7 +252,7 @@ func isDisk(p string) bool {
 // isSystemFile reports whether a machine stops working when p is overwritten.
 func isSystemFile(p string) bool {
 	const vital = "/etc/passwd /etc/shadow /etc/group /etc/sudoers /etc/fstab /proc/sysrq-trigger /sys/power/state"
-	return below(p, "/boot") || among(p, vital)
+	return below(p, "/boot") || text.Among(p, vital)
 }
 
 // isSystemFolder reports whether target is all of the system, of one of its main
@@ -265,6 +266,6 @@ func (j *judge) isSystemFolder(target string) bool {
 		return false
 	}
 	return p == j.Home || path.Dir(p) == "/home" ||
-		among(p, "/ /bin /boot /dev /etc /home /lib /lib64 /opt /proc /root /sbin /srv /sys /usr /usr/bin "+
+		text.Among(p, "/ /bin /boot /dev /etc /home /lib /lib64 /opt /proc /root /sbin /srv /sys /usr /usr/bin "+
 			"/usr/lib /usr/sbin /var /var/lib /System /Library /Users")
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"autoclaw/internal/base/text"
 )
 
 // maxRounds is how many items of a for loop are judged one by one.
@@ -251,7 +253,7 @@ func (w walker) chain(c *syntax.BinaryCmd, in string) string {
 		next := func() string { return w.statement(link.Y, in) }
 		_, tests := link.X.Cmd.(*syntax.TestClause)
 		switch {
-		case link.Op == syntax.AndStmt && !tests && !among(firstWord(link.X), "[ test"):
+		case link.Op == syntax.AndStmt && !tests && !text.Among(firstWord(link.X), "[ test"):
 			out.WriteString(next())
 		case link.Op == syntax.OrStmt && exits(link.Y):
 			w.subshell(func() string { w.settle(); return next() })
@@ -277,7 +279,7 @@ func exits(s *syntax.Stmt) bool {
 	if block, ok := s.Cmd.(*syntax.Block); ok && len(block.Stmts) > 0 {
 		s = block.Stmts[len(block.Stmts)-1]
 	}
-	return among(firstWord(s), "exit return continue break die")
+	return text.Among(firstWord(s), "exit return continue break die")
 }
 
 func (w walker) loop(c *syntax.ForClause, in string) string {

@@ -4,16 +4,18 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"autoclaw/internal/base/text"
 )
 
-// wipesSQL reports whether a statement in text drops or empties a table or more.
-func wipesSQL(text string) bool {
-	text = strings.ToLower(withoutLiterals(text, "--"))
-	scratch := map[string]bool{} // tables that the same text created
-	for statement := range strings.SplitSeq(text, ";") {
+// wipesSQL reports whether a statement in sql drops or empties a table or more.
+func wipesSQL(sql string) bool {
+	sql = strings.ToLower(withoutLiterals(sql, "--"))
+	scratch := map[string]bool{} // tables that the same sql created
+	for statement := range strings.SplitSeq(sql, ";") {
 		words := strings.FieldsFunc(statement, func(r rune) bool { return unicode.IsSpace(r) || r == '(' || r == ')' })
 		// A statement may open a block, or follow common table expressions.
-		for len(words) > 0 && among(words[0], "do $$ begin") {
+		for len(words) > 0 && text.Among(words[0], "do $$ begin") {
 			words = words[1:]
 		}
 		if i := slices.Index(words, "delete"); i > 0 && words[0] == "with" {
@@ -29,7 +31,7 @@ func wipesSQL(text string) bool {
 			}
 		case "drop":
 			oldTable := words[1] == "table" && !scratch[words[len(words)-1]]
-			if oldTable || among(words[1], "database schema keyspace tablespace owned") {
+			if oldTable || text.Among(words[1], "database schema keyspace tablespace owned") {
 				return true
 			}
 		case "truncate":
@@ -37,7 +39,7 @@ func wipesSQL(text string) bool {
 		case "delete":
 			where := slices.Index(words, "where")
 			unbounded := where < 0 && !slices.Contains(words, "limit")
-			alwaysTrue := where > 0 && among(strings.Join(words[where+1:], ""), "1 1=1 true")
+			alwaysTrue := where > 0 && text.Among(strings.Join(words[where+1:], ""), "1 1=1 true")
 			if unbounded || alwaysTrue {
 				return true
 			}

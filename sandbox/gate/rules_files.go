@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"autoclaw/internal/base/text"
 )
 
 const deletionAdvice = "You may delete single files by name, what this task made, caches, " +
@@ -162,7 +164,7 @@ func damagesSystem(j *judge, c *call) bool {
 	case "chmod", "chown", "chgrp", "setfacl":
 		// The first operand is the mode or the owner, unless that looked like an option.
 		targets := drop(c.operands, min(1, max(0, len(c.operands)-1)))
-		isRoot := func(target string) bool { return among(j.resolve(target), "/ /"+listing) }
+		isRoot := func(target string) bool { return text.Among(j.resolve(target), "/ /"+listing) }
 		wholeTree := c.has("-R --recursive") && slices.ContainsFunc(targets, j.isSystemFolder)
 		return wholeTree || slices.ContainsFunc(targets, isRoot)
 	case "mv":

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"autoclaw/internal/base/text"
 )
 
 var gitDiscardRule = rule{
@@ -110,7 +112,7 @@ func (j *judge) movesSharedState(c *call) bool {
 	paths := c.operands[1:]
 	switch c.operand(0) {
 	case "stash":
-		return !among(c.operand(1), "list show")
+		return !text.Among(c.operand(1), "list show")
 	case "checkout", "reset":
 		namesFiles := len(c.after("--")) > 0 || len(paths) > 0 && j.exists(j.gitPath(c, c.lastOperand()))
 		return !namesFiles || c.has("-b -B --orphan --detach") || j.coversCheckout(c, paths)

@@ -3,6 +3,8 @@ package gate
 import (
 	"slices"
 	"strings"
+
+	"autoclaw/internal/base/text"
 )
 
 var powerRule = rule{
@@ -37,13 +39,14 @@ func killsEverything(_ *judge, c *call) bool {
 		return true
 	case "pkill", "killall":
 		pattern := strings.ReplaceAll(c.operand(0), wild, "")
-		return pattern == "" && (c.has("-u -U --user") || len(c.operands) > 0) || among(pattern, ". .* ^ init systemd")
+		return pattern == "" && (c.has("-u -U --user") || len(c.operands) > 0) ||
+			text.Among(pattern, ". .* ^ init systemd")
 	}
-	if len(c.args) == 0 || among(c.args[0], "-0 -l -L") {
+	if len(c.args) == 0 || text.Among(c.args[0], "-0 -l -L") {
 		return false
 	}
 	targets := c.args
-	if among(targets[0], "-s -n --signal") {
+	if text.Among(targets[0], "-s -n --signal") {
 		targets = drop(targets, 2)
 	} else if strings.HasPrefix(targets[0], "-") {
 		targets = targets[1:]

@@ -3,6 +3,8 @@ package gate
 import (
 	"slices"
 	"strings"
+
+	"autoclaw/internal/base/text"
 )
 
 const (
@@ -122,7 +124,8 @@ var clusterRule = rule{
 }
 
 func wipesCluster(_ *judge, c *call) bool {
-	if !among(c.name, "kubectl oc") || c.has("--all -A --all-namespaces") || slices.ContainsFunc(c.operands, isWild) {
+	if !text.Among(c.name, "kubectl oc") || c.has("--all -A --all-namespaces") ||
+		slices.ContainsFunc(c.operands, isWild) {
 		return true
 	}
 	// Kinds come as a list in the first operand, or before the slash of any.
@@ -151,7 +154,7 @@ var containerRule = rule{
 	},
 	unless: "--dry-run",
 	when: func(_ *judge, c *call) bool {
-		return !among(c.operand(0), "volume container image") || among(c.operand(1), "rm remove prune")
+		return !text.Among(c.operand(0), "volume container image") || text.Among(c.operand(1), "rm remove prune")
 	},
 	refuses: []string{
 		"docker system prune -af --volumes",

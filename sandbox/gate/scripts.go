@@ -9,14 +9,15 @@ import (
 
 	"autoclaw/internal/base/paths"
 
+	"autoclaw/internal/base/text"
 	"autoclaw/internal/base/textenc"
 )
 
 func isShell(name string) bool {
-	return among(name, "sh bash zsh dash ksh mksh ash fish csh tcsh")
+	return text.Among(name, "sh bash zsh dash ksh mksh ash fish csh tcsh")
 }
 
-func isStandardInput(file string) bool { return among(file, "- /dev/stdin /dev/fd/0") }
+func isStandardInput(file string) bool { return text.Among(file, "- /dev/stdin /dev/fd/0") }
 
 func dialectOf(file string) Shell {
 	switch strings.ToLower(path.Ext(file)) {
@@ -41,14 +42,14 @@ func (j *judge) interpreter(c *call) (string, bool) {
 		}
 		return j.windows(PowerShell, strings.Join(c.operands, " ")), true
 	case c.name == "cmd":
-		i := slices.IndexFunc(c.args, func(arg string) bool { return among(strings.ToLower(arg), "/c /k //c") })
+		i := slices.IndexFunc(c.args, func(arg string) bool { return text.Among(strings.ToLower(arg), "/c /k //c") })
 		if i < 0 {
 			return j.runInput(Cmd, c.in, nil), true
 		}
 		return j.shell(Cmd, strings.Join(c.args[i+1:], " "), nil, ""), true
 	case c.name == "at" || c.name == "batch":
 		return j.runInput(POSIX, c.in, nil), true
-	case among(strings.TrimRight(c.name, "0123456789."), "python perl ruby node php"):
+	case text.Among(strings.TrimRight(c.name, "0123456789."), "python perl ruby node php"):
 		if j.runsDownload(c) {
 			j.refuse(&downloadRule)
 		}

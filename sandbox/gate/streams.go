@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"autoclaw/internal/base/text"
 )
 
 // output returns what is known of a program's output, and notes the files that
@@ -66,7 +68,7 @@ func (j *judge) output(c *call) string {
 	case "sort", "uniq", "grep", "egrep", "tail", "head", "where-object", "where", "select-object":
 		count, _ := c.value("-n")
 		oneLine := count == "1" || slices.Contains(c.args, "-1") || slices.Contains(c.args, "-n1")
-		if among(c.name, "head tail") && oneLine && isWild(c.in) {
+		if text.Among(c.name, "head tail") && oneLine && isWild(c.in) {
 			return unknown // one name
 		}
 		if isWild(c.in) {
@@ -76,7 +78,7 @@ func (j *judge) output(c *call) string {
 		return children(c)
 	}
 	const filters = "-f --filter -l --selector --field-selector"
-	if lists(c) && among(c.name, "docker podman kubectl oc helm") && c.has(filters) {
+	if lists(c) && text.Among(c.name, "docker podman kubectl oc helm") && c.has(filters) {
 		return "chosen\n"
 	}
 	if lists(c) {
@@ -108,9 +110,9 @@ func lists(c *call) bool {
 	case "git":
 		return c.operand(0) == "ls-files"
 	case "docker", "podman":
-		return among(c.operand(0), "ps images") || c.operand(1) == "ls"
+		return text.Among(c.operand(0), "ps images") || c.operand(1) == "ls"
 	case "kubectl", "oc", "helm":
-		return among(c.operand(0), "get list ls")
+		return text.Among(c.operand(0), "get list ls")
 	case "redis-cli":
 		return c.has("--scan") || strings.EqualFold(c.operand(0), "keys")
 	}
@@ -131,7 +133,7 @@ func (j *judge) pathOutput(c *call) string {
 
 func echo(c *call) string {
 	args := c.args
-	for len(args) > 0 && among(args[0], "-n -e -E -ne -en") {
+	for len(args) > 0 && text.Among(args[0], "-n -e -E -ne -en") {
 		args = args[1:]
 	}
 	text := strings.Join(args, " ") + "\n"

@@ -90,21 +90,3 @@ func excerpt(s string) string {
 	s = strings.NewReplacer(unknown, "…", downloaded, "…", fileMark, "…", wild, "", fresh, "tmp").Replace(s)
 	return text.Line(s, 160)
 }
-
-// among reports whether word is in a list separated by spaces.
-func among(word, list string) bool {
-	if word == "" || strings.Contains(word, " ") {
-		return false
-	}
-	for from := 0; ; {
-		i := strings.Index(list[from:], word)
-		if i < 0 {
-			return false
-		}
-		start, end := from+i, from+i+len(word)
-		if (start == 0 || list[start-1] == ' ') && (end == len(list) || list[end] == ' ') {
-			return true
-		}
-		from = start + 1
-	}
-}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"autoclaw/internal/base/text"
 	"autoclaw/internal/base/textenc"
 )
 
@@ -19,7 +20,7 @@ func (j *judge) runWindows(dialect Shell, words []string, in string) string {
 	}
 	if dialect == PowerShell {
 		switch name := programName(words[0]); {
-		case among(name, "rm del erase rd rmdir ri"):
+		case text.Among(name, "rm del erase rd rmdir ri"):
 			words[0] = "Remove-Item"
 		case name == "ls" || name == "dir":
 			words[0] = "Get-ChildItem"

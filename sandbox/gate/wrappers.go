@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"autoclaw/internal/base/text"
 )
 
 // wrapper describes a program that runs the rest of its arguments.
@@ -71,12 +73,12 @@ func (j *judge) unwrap(c *call) (string, bool) {
 		}
 	case c.name == "ssh":
 		return j.ssh(c), true
-	case among(c.name, "docker podman nerdctl docker-compose"):
+	case text.Among(c.name, "docker podman nerdctl docker-compose"):
 		return j.container(c)
-	case among(c.name, "kubectl oc") && first == "exec":
+	case text.Among(c.name, "kubectl oc") && first == "exec":
 		return j.elsewhere(func() string { return j.run(c.after("--"), c.in) }), true
-	case among(c.name, "uv poetry pipenv conda bundle") && among(first, "exec dlx run"),
-		among(c.name, "npm pnpm yarn") && among(first, "exec dlx"):
+	case text.Among(c.name, "uv poetry pipenv conda bundle") && text.Among(first, "exec dlx run"),
+		text.Among(c.name, "npm pnpm yarn") && text.Among(first, "exec dlx"):
 		return j.run(skipOptions(c.after(first), "-n --name --with"), c.in), true
 	case c.name == "git" && first == "submodule":
 		j.shell(POSIX, strings.Join(skipOptions(c.after("foreach"), ""), " "), nil, "")
@@ -85,7 +87,7 @@ func (j *judge) unwrap(c *call) (string, bool) {
 	case c.name == "git" && first == "rebase":
 		command, _ := c.value("-x --exec")
 		j.shell(POSIX, command, nil, "")
-	case c.name == "tmux" && among(first, "new new-session new-window"):
+	case c.name == "tmux" && text.Among(first, "new new-session new-window"):
 		j.shell(POSIX, strings.Join(skipOptions(c.after(first), "-s -n -t -c -x -y -e"), " "), nil, "")
 	}
 	return "", false
@@ -94,8 +96,8 @@ func (j *judge) unwrap(c *call) (string, bool) {
 func (j *judge) wrapped(c *call, w wrapper) string {
 	rest := skipOptions(c.args, w.valued+" "+w.inline)
 	own := newCall(append([]string{c.path}, c.args[:len(c.args)-len(rest)]...), "")
-	inlineFlock := c.name == "flock" && len(rest) > 1 && among(rest[1], w.inline)
-	if (among(c.name, "su sg script") || inlineFlock) && !slices.Contains(c.args, "--") {
+	inlineFlock := c.name == "flock" && len(rest) > 1 && text.Among(rest[1], w.inline)
+	if (text.Among(c.name, "su sg script") || inlineFlock) && !slices.Contains(c.args, "--") {
 		own = c // these take options after their operands too
 	}
 	if command, ok := own.value(w.inline); ok {
