@@ -67,7 +67,7 @@ func (l *Listing) Tasks(m *Manifest, results string, visit func(ListedTask)) err
 func (m *Manifest) unstartedRow(i int32) LazyRow {
 	return func() (Row, error) {
 		item := m.item(int(i))
-		return Row{ID: item.Task.ID, Repeat: item.Repeat, Meta: item.Meta}, nil
+		return Row{ID: item.Task.ID, Repeat: item.Repeat, Meta: m.metaOf(&m.entries[i], item)}, nil
 	}
 }
 

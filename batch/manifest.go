@@ -31,8 +31,8 @@ type Manifest struct {
 	spelling  fingerprint
 	selection Selection
 	folders   folderCounts
-	// isTable says that each task is a row of a table.
-	isTable bool
+	// rows has each task's row, if the tasks are those of a table.
+	rows []table.Row
 	// schemaFiles are the files that its lines name as schemas.
 	schemaFiles []string
 	// attachments are the files that its tasks attach, each once.
@@ -87,7 +87,7 @@ type Item struct {
 	Always bool
 	// Repeat counts from 1 in a manifest from [Manifest.Repeat].
 	Repeat int
-	// Meta is an object that is copied into the task's row.
+	// Meta is an object with a manifest's other keys, which is copied into the task's row.
 	Meta json.RawMessage
 	// Line is the task's line in the manifest.
 	Line int
@@ -125,7 +125,7 @@ type Format = table.Format
 func (m *Manifest) Len() int { return len(m.entries) }
 
 // IsTable reports whether the manifest came from [ReadTable].
-func (m *Manifest) IsTable() bool { return m.isTable }
+func (m *Manifest) IsTable() bool { return m.rows != nil }
 
 // Inputs returns the schemas and the attachments that the tasks name.
 func (m *Manifest) Inputs() []string { return slices.Concat(m.schemaFiles, m.attachments) }
@@ -184,10 +184,18 @@ func (m *Manifest) itemOf(e *entry) (Item, error) {
 	return item, err
 }
 
+// metaOf is apart from itemOf, since most uses of a table's task have no need of all its cells.
+func (m *Manifest) metaOf(e *entry, item Item) json.RawMessage {
+	if m.IsTable() {
+		return m.rows[int(e.position)%m.lines].JSON()
+	}
+	return item.Meta
+}
+
 // newRow returns a task's row, without its result.
 func (m *Manifest) newRow(e *entry, item Item, basis fingerprint) Row {
 	return Row{
-		ID: e.id, Repeat: int(e.repeat), Meta: item.Meta, Shard: m.placement(e), Version: rowVersion,
+		ID: e.id, Repeat: int(e.repeat), Meta: m.metaOf(e, item), Shard: m.placement(e), Version: rowVersion,
 		Match: Match{e.fingerprint.String(), e.sortedIfOther(), basis.optional()},
 	}
 }
@@ -197,11 +205,12 @@ type assembler struct {
 	*Manifest
 	problems Problems
 
-	byID idIndex
+	// byContent has the first of the tasks without ids that have the same content.
+	byID, byContent entryIndex
 	// plain are the extras of a task that has none.
 	plain extras
-	// twins counts the tasks without ids that have the same content.
-	twins    map[fingerprint]int32
+	// twins counts the others, by the first one's slot.
+	twins    map[int32]int32
 	unlinked []unlinked
 	// ordering has the tasks with a key in their meta that may name tasks to wait for.
 	ordering   []int32
@@ -228,7 +237,8 @@ func assemble(name string, count int, build func(int) (Item, error), source Sour
 	m.entries = make([]entry, 0, count)
 	a := assembler{
 		Manifest: m, problems: found,
-		byID: newIDIndex(count), twins: map[fingerprint]int32{}, checked: map[agentChoice]error{},
+		byID: newEntryIndex(count), byContent: newEntryIndex(count), twins: map[int32]int32{},
+		checked: map[agentChoice]error{},
 	}
 	for position := range count {
 		item, err := build(position)
@@ -280,11 +290,10 @@ func (a *assembler) add(item Item, position int) {
 		e.identity = a.hasher.named(content, e.id)
 	} else {
 		e.id = "task-" + strconv.Itoa(a.lastNumber)
-		e.identity = a.hasher.twin(content, a.twins[content.fingerprint])
-		a.twins[content.fingerprint]++
+		e.identity = a.hasher.twin(content, a.countTwins(content.fingerprint))
 	}
 	index := int32(len(a.entries))
-	if slot := a.byID.slot(a.entries, e.id); *slot > 0 {
+	if slot := a.slotOfID(e.id); *slot > 0 {
 		err := fmt.Errorf("duplicate id %q, first used on line %d", e.id, a.entries[*slot-1].line)
 		a.report(item.Line, hint.Wrap(err, "give each task its own id"))
 	} else {

@@ -87,7 +87,7 @@ func (s *store) openJournal() (err error) {
 }
 
 func (s *store) extent() Extent {
-	extent := Extent{Tasks: s.size, Selected: s.selected(), Table: s.isTable, Shard: s.shard}
+	extent := Extent{Tasks: s.size, Selected: s.selected(), Table: s.IsTable(), Shard: s.shard}
 	extent.Manifest = s.pathFrom(s.path)
 	for _, elements := range s.expanded {
 		extent.Added += len(elements) - 1

@@ -11,7 +11,7 @@ import (
 )
 
 // ReadTable makes a task of each row of data, a workbook or a CSV, TSV, JSON or JSON
-// Lines file called name, and checks them as ReadManifest does. The row is the task's Meta.
+// Lines file called name, and checks them as ReadManifest does. The cells are its row's Meta.
 func ReadTable(name string, data []byte, templates Templates, source Source) (*Manifest, error) {
 	fields, err := templates.parse(flagNames(), source.OtherShell)
 	if err != nil {
@@ -50,13 +50,7 @@ func ReadTable(name string, data []byte, templates Templates, source Source) (*M
 	if err != nil {
 		return nil, err
 	}
-	m.isTable = true
-	// The checks had no use for Meta.
-	m.build = func(i int) (Item, error) {
-		item, err := build(i)
-		item.Meta = rows[i].JSON()
-		return item, err
-	}
+	m.rows = rows
 	return m, nil
 }
 

@@ -119,6 +119,8 @@ func isBlank(v operand) bool {
 // textOf returns an operand as it is printed.
 func textOf(v operand) (string, error) {
 	switch v := v.(type) {
+	case cell:
+		return v.String(), nil
 	case absent:
 		return "", v.err()
 	case bool:
