@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
@@ -130,7 +131,7 @@ func (f *renderFlags) render(c *command.Context) error {
 			return err
 		})
 	}
-	deferFirstCollection()
+	deferCollection(job.DataPath == "" && strings.EqualFold(filepath.Ext(job.Output), ".pdf"))
 	named := []string{job.TemplatePath, job.CSSPath, job.DataPath}
 	files := renderFiles{named: slices.Concat(named, job.Fonts, job.Page.Embed)}
 	job.ReadFile = files.read
@@ -147,11 +148,18 @@ func (f *renderFlags) render(c *command.Context) error {
 	return err
 }
 
-// deferFirstCollection lets one image finish with no garbage collection, which
-// its canvas alone would start, at an eighth of the command's whole cost.
-func deferFirstCollection() {
-	const percent = 800
-	runtime.AddCleanup(new([32]byte), func(usual int) { debug.SetGCPercent(usual) }, debug.SetGCPercent(percent))
+// deferCollection lets one image finish with no garbage collection, which its canvas alone would start, at an
+// eighth of the command's whole cost. One PDF is seldom collected later either, since it makes little garbage.
+func deferCollection(onePDF bool) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	const first, forOnePDF = 800, 300
+	later := debug.SetGCPercent(first)
+	if onePDF {
+		later = forOnePDF
+	}
+	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, later)
 }
 
 // check refuses values that cannot work, and completes the job.
