@@ -26,6 +26,7 @@ const (
 )
 
 // Files returns the files that a run with these results writes, which its tasks must leave alone.
+// The results come first.
 func Files(results string) []string {
 	return []string{
 		results, journalPath(results), lockPath(results), results + durable.TempSuffix, results + remoteSuffix,
@@ -34,6 +35,9 @@ func Files(results string) []string {
 		patchFolder(results), patchFolder(results + prevSuffix), patchFolder(results + archiveSuffix),
 	}
 }
+
+// HasJournal reports whether path is the results of a batch that still has its journal.
+func HasJournal(path string) bool { return exists(journalPath(path)) }
 
 // CheckResultsName refuses a name that promises a spreadsheet, since results are JSON Lines.
 func CheckResultsName(path string) error {

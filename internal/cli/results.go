@@ -13,7 +13,7 @@ import (
 // expanded a pattern into several files, such as the shards of a batch or the results of several nights.
 func splitResults(args []string) (paths, ids []string) {
 	count := 1
-	for count < len(args) && (sameBatch(args[0], args[count]) || hasJournal(args[count])) {
+	for count < len(args) && (sameBatch(args[0], args[count]) || batch.HasJournal(args[count])) {
 		count++
 	}
 	paths = resultsFiles(args[:count])
@@ -29,12 +29,6 @@ func sameBatch(first, other string) bool {
 	info, err := os.Stat(other)
 	return err == nil && !info.IsDir() && strings.HasPrefix(filepath.Base(other), stem+".") &&
 		strings.Contains(other, filepath.Ext(first))
-}
-
-func hasJournal(path string) bool {
-	journal := batch.Files(path)[1]
-	_, err := os.Stat(journal)
-	return err == nil
 }
 
 // resultsFiles expands patterns, since a container's arguments and Windows have

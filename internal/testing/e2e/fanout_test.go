@@ -30,18 +30,29 @@ func pipeline(t *testing.T) *swarm {
 	return s
 }
 
+// awaitCommands waits until so many elements have run, however slow the machine, unless they stall.
+func (s *swarm) awaitCommands(want int) {
+	progressed := time.Now()
+	for ran := 0; ran < want; time.Sleep(5 * time.Millisecond) {
+		if now := strings.Count(fileText(s.path("log.txt")), "\n"); now > ran {
+			ran = now
+			progressed = time.Now()
+		} else if time.Since(progressed) > 90*time.Second {
+			s.Fatalf("the pipeline stalled after %d commands", ran)
+		}
+	}
+}
+
 // killAndResume kills the run three times, and checks what the fourth leaves.
 func (s *swarm) killAndResume(start func() *process, mayBeCutOff int) {
 	for quarter := 1; quarter <= 3; quarter++ {
 		run := start()
-		for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-			if strings.Count(fileText(s.path("log.txt")), "\n") >= *fanOut*quarter/4 {
-				break
-			}
-		}
+		s.awaitCommands(*fanOut * quarter / 4)
 		run.kill()
 	}
-	start().exits(0)
+	last := start()
+	s.awaitCommands(*fanOut - mayBeCutOff)
+	last.exits(0)
 
 	rows := s.rows()
 	for i := range *fanOut {
