@@ -21,6 +21,10 @@ type conversation struct {
 	// holders is guarded by the server's mutex.
 	holders int
 
+	// pending has the edits that wait for mu.
+	pendingMu sync.Mutex
+	pending   []*pendingEdit
+
 	mu     sync.Mutex
 	ledger ledger
 	// broken is set once the ledger in memory is ahead of its file.
@@ -79,27 +83,65 @@ func (s *Server) change(ctx context.Context, at address, edit func(*conversation
 	return c.update(ctx, func() { edit(c) })
 }
 
+// pendingEdit is a call of update. The conversation's mutex guards its outcome.
+type pendingEdit struct {
+	ctx  context.Context
+	edit func()
+	done bool
+	err  error
+}
+
 // update calls edit with the conversation locked, saves the ledger and starts
 // any new work or sends. A ledger that cannot be saved stops the server,
 // which could otherwise keep none of its promises.
+//
+// Whoever gets the lock makes all the edits that wait for it, and saves them in one write. Jobs that fall due
+// together would otherwise each write and sync a ledger that holds them all.
 func (c *conversation) update(ctx context.Context, edit func()) error {
+	own := &pendingEdit{ctx: ctx, edit: edit}
+	c.pendingMu.Lock()
+	c.pending = append(c.pending, own)
+	c.pendingMu.Unlock()
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if own.done {
+		return own.err
+	}
+	c.pendingMu.Lock()
+	edits := c.pending
+	c.pending = nil
+	c.pendingMu.Unlock()
+	err := c.save(edits)
+	for _, e := range edits {
+		e.done = true
+		e.err = err
+	}
+	live := slices.IndexFunc(edits, func(e *pendingEdit) bool { return e.ctx.Err() == nil })
+	if err == nil && live >= 0 {
+		c.startWork(edits[live].ctx)
+	}
+	return err
+}
+
+func (c *conversation) save(edits []*pendingEdit) error {
 	if c.broken != nil {
 		return c.broken
 	}
-	edit()
+	for _, e := range edits {
+		e.edit()
+	}
 	if err := c.ledger.write(c.dir); err != nil {
 		c.broken = fmt.Errorf("save the conversation %s: %w", c.address, err)
 		c.stop(c.broken)
-		return c.broken
 	}
-	if ctx.Err() == nil {
-		c.ensureWorker(ctx, &c.working, func() bool { return len(c.ledger.Queue) > 0 }, c.takeTurn)
-		c.ensureWorker(ctx, &c.sending, func() bool { return len(c.ledger.Outbox) > 0 }, c.sendFirst)
-		c.startParallel(ctx)
-	}
-	return nil
+	return c.broken
+}
+
+func (c *conversation) startWork(ctx context.Context) {
+	c.ensureWorker(ctx, &c.working, func() bool { return len(c.ledger.Queue) > 0 }, c.takeTurn)
+	c.ensureWorker(ctx, &c.sending, func() bool { return len(c.ledger.Outbox) > 0 }, c.sendFirst)
+	c.startParallel(ctx)
 }
 
 // ensureWorker makes sure that one goroutine calls step for as long as there is

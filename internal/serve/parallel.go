@@ -17,8 +17,12 @@ import (
 // conversation runs in parallel, on a copy of the history. Its outcome is kept
 // as a briefing, which the conversation's next turn gets before its task.
 
-// maxBriefing is the most characters of a task, or of an answer, in a briefing.
-const maxBriefing = 4000
+const (
+	// maxBriefing is the most characters of a task, or of an answer, in a briefing.
+	maxBriefing = 4000
+	// maxBriefings bounds the bytes of them all, which must leave room in the model's window.
+	maxBriefings = 48 << 10
+)
 
 // briefing is the outcome of a parallel run that the session has not seen yet.
 type briefing struct {
@@ -35,12 +39,19 @@ func (l *ledger) enqueueJob(w work) {
 	}
 }
 
-// addBriefing keeps only the latest outcome of each job, so that the ledger stays small.
+// addBriefing keeps only the latest outcome of each job, and of the latest jobs, so that the ledger stays small.
 func (l *ledger) addBriefing(j *job, task, answer string) {
 	l.Briefings = slices.DeleteFunc(l.Briefings, func(b briefing) bool { return b.Job == j.id })
 	outcome := fmt.Sprintf("Meanwhile, the job %q ran.\nIts task: %s\nIts answer: %s",
 		j.name, text.Shorten(task, maxBriefing), text.Shorten(answer, maxBriefing))
 	l.Briefings = append(l.Briefings, briefing{Job: j.id, Text: outcome})
+	size := 0
+	for i, b := range slices.Backward(l.Briefings) {
+		if size += len(b.Text); size > maxBriefings {
+			l.Briefings = l.Briefings[i+1:]
+			break
+		}
+	}
 }
 
 // withBriefings puts the briefings before a task's text.
