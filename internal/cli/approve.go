@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"autoclaw/agent"
 	"autoclaw/internal/app"
 	"autoclaw/internal/app/approvals"
@@ -17,8 +19,12 @@ import (
 	"autoclaw/internal/cli/command"
 )
 
-// callIDLength is how much of a call's key names it for a person.
-const callIDLength = 10
+const (
+	// callIDLength is how much of a call's key names it for a person.
+	callIDLength = 10
+	// decisionsAtOnce lets the disk sync many decisions together.
+	decisionsAtOnce = 32
+)
 
 type approveFlags struct {
 	all, deny       bool
@@ -207,11 +213,16 @@ func (f *approveFlags) decide(con *console, store approvals.Store, chosen []app.
 		verb = "Approved"
 	}
 	store.Prune()
+	var storing errgroup.Group
+	storing.SetLimit(decisionsAtOnce)
 	for i := range chosen {
-		if err := chosen[i].Decide(store, decision); err != nil {
-			return err
-		}
-		if err := printWaitingCall(con, chosen[i]); err != nil {
+		storing.Go(func() error { return chosen[i].Decide(store, decision) })
+	}
+	if err := storing.Wait(); err != nil {
+		return hint.Wrap(err, "some calls may have their decision; leave out the ids and --all to see which")
+	}
+	for _, call := range chosen {
+		if err := printWaitingCall(con, call); err != nil {
 			return err
 		}
 	}
@@ -224,7 +235,15 @@ func (f *approveFlags) decide(con *console, store approvals.Store, chosen []app.
 	}
 	con.stderr.println(fmt.Sprintf("%s %s.", verb, text.Plural(len(chosen), "call")))
 	for _, group := range bySource(chosen) {
-		con.stderr.println(goOn(store.Run(group[0].Source)))
+		run := store.Run(group[0].Source)
+		con.stderr.println(goOn(run))
+		if run.Told {
+			// If the call still waits after this, as when its approval expires, that is news.
+			run.Told = false
+			if err := store.PutRun(run); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

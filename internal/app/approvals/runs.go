@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"autoclaw/internal/base/durable"
+	"autoclaw/internal/base/paths"
 )
 
 // Source names what waits: a batch by the absolute path of its results, or else a session.
@@ -20,13 +21,10 @@ type Source struct {
 
 // InResults returns the Source for a results file, the same from any folder.
 func InResults(path string) Source {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
-	return Source{Results: path}
+	return Source{Results: paths.Real(path)}
 }
 
 // Run is the note that a run leaves when it ends with calls waiting. Whoever
