@@ -54,6 +54,11 @@ func (h *Handle) Start(ctx context.Context, line string, keep bool) (Process, er
 	if h.running() >= maxRunning {
 		return Process{}, hint.Wrap(fmt.Errorf("%d background processes are running", maxRunning), "stop one first")
 	}
+	if keep && h.local != nil {
+		if err := h.local.CheckKept(h.Gate(line).Writes); err != nil {
+			return Process{}, err
+		}
+	}
 	b := &backgroundJob{
 		line: line, news: make(chan struct{}, 1), done: make(chan struct{}),
 		captured: h.newCapture(line, maxCommandOutput),

@@ -31,6 +31,7 @@ func (s *Sandbox) Enforces() []Guarantee {
 		{"credential files are closed", can.Files},
 		{"git's hooks, .env files, .autoclaw and a batch's files stay as they are", can.Files},
 		{"modes and times outside the allowed folders stay as they are", can.Modes},
+		{"a stopped write is reported even if the command hides it", can.Monitor},
 		{"tasks that run at once have a private /tmp", can.PrivateTemp},
 		{"sockets that run programs or hold keys are closed", can.Sockets},
 		{"the network can be limited to --allow-host", can.AllowList},

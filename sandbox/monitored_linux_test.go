@@ -203,8 +203,12 @@ func TestConfinedGuardMovesWithItsFolder(t *testing.T) {
 
 func TestConfinedKeptProcessWritesAfterTheRunAndTakesSignals(t *testing.T) {
 	confined(t, func(s *site) {
+		s.write(s.work+"/.env", "KEY=only\n")
 		box := s.sandbox()
 		k := s.open(box, Scope{})
+		if _, err := k.Start(s.Context(), "cp .env.example .env && ./serve", true); !refused(err) {
+			s.Errorf("a kept command that overwrites .env: %v", err)
+		}
 		k.passes("touch monitored")
 		first, err := k.Start(s.Context(), "exec sleep 60", true)
 		s.must(err)

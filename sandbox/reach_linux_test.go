@@ -8,11 +8,14 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 	"autoclaw/internal/testing/testenv"
 )
 
@@ -129,6 +132,36 @@ func TestConfinedSockets(t *testing.T) {
 		s.config.AllowSockets = []string{s.temp + "/docker.sock"}
 		s.task().succeeds(docker)
 	})
+}
+
+func TestConfinedSocketWithARelativeNameIsClosed(t *testing.T) {
+	testenv.Program(t, "curl")
+	confined(t, func(s *site) {
+		s.shortenTemp()
+		// As with a relative name, the kernel's list does not have the socket's path.
+		s.serveSocket(s.temp + "/bound")
+		s.must(os.Rename(s.temp+"/bound", s.temp+"/docker.sock"))
+		time.Sleep(3 * paths.ClockTick) // or it is young enough to be the task's
+		s.task().isStopped("curl -s --unix-socket $TMPDIR/docker.sock http://localhost/ || true", "--allow-socket")
+	})
+}
+
+func TestConfinedByBubblewrapGoReachesOnlyAnAllowedLoopbackProxy(t *testing.T) {
+	testenv.Program(t, "go")
+	s := confinedSite(t, "bwrap")
+	versions := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, map[string]string{"list": "v1.2.3", "v1.2.3.info": `{"Version":"v1.2.3"}`,
+			"v1.2.3.mod": "module example.com/dep"}[filepath.Base(r.URL.Path)])
+	})
+	allowed, other := httptest.NewServer(versions), httptest.NewServer(versions)
+	defer allowed.Close()
+	defer other.Close()
+	s.write(s.home+"/.config/go/env", "GOSUMDB=off\nGOPROXY="+allowed.URL+"\n")
+	s.config.Environ = append(s.config.Environ, "XDG_CONFIG_HOME="+s.home+"/.config")
+	s.config.AllowHosts = []string{allowed.Listener.Addr().String()}
+	k := s.task()
+	k.prints("go list -m example.com/dep@latest", "example.com/dep v1.2.3")
+	k.isStopped("GOPROXY="+other.URL+" go list -m example.com/other@latest", other.Listener.Addr().String())
 }
 
 func TestConfinedTmux(t *testing.T) {

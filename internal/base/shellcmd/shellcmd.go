@@ -59,6 +59,13 @@ func Calls(command string) (calls [][]string) {
 // as cat, grep and git status do, and no output goes to a file.
 func OnlyReads(command string) bool { return consistsOf(command, reads) }
 
+// CannotWrite is OnlyReads without the programs that some option or operand makes write.
+func CannotWrite(command string) bool {
+	return consistsOf(command, func(args []string) bool {
+		return text.Among(args[0], lookers) && !text.Among(args[0], "file less more rg tree uniq xxd")
+	})
+}
+
 // OnlyDeletes reports whether a command deletes files, and otherwise only looks.
 func OnlyDeletes(command string) bool {
 	return !OnlyReads(command) && consistsOf(command, func(args []string) bool { return reads(args) || deletes(args) })
@@ -73,7 +80,7 @@ func consistsOf(command string, allowed func(args []string) bool) bool {
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.CallExpr:
-			ok = ok && (len(node.Args) == 0 || allowed(words(node)))
+			ok = ok && (len(node.Args) == 0 || isInstalled(node.Args[0].Lit()) && allowed(words(node)))
 		case *syntax.Redirect:
 			ok = ok && !writesFile(node)
 		}
@@ -82,9 +89,14 @@ func consistsOf(command string, allowed func(args []string) bool) bool {
 	return ok
 }
 
+// isInstalled is false of a project's own script, such as bin/test, which only shares a name with a known program.
+func isInstalled(program string) bool {
+	return !strings.Contains(program, "/") || strings.HasPrefix(program, "/bin/") || strings.HasPrefix(program, "/usr/")
+}
+
 func writesFile(redirect *syntax.Redirect) bool {
 	operator := redirect.Op.String()
-	if !strings.Contains(operator, ">") || operator == ">&" {
+	if !strings.Contains(operator, ">") || operator == ">&" && text.Among(redirect.Word.Lit(), "1 2 -") {
 		return false
 	}
 	return !text.Among(redirect.Word.Lit(), "/dev/null /dev/stdout /dev/stderr")

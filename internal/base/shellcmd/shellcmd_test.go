@@ -11,7 +11,7 @@ func TestWhatACommandDoes(t *testing.T) {
 		"deletes": {"rm -rf build", "cd x && rm a; ls", "find . -name '*.o' -delete", "git clean -fd"},
 		"changes": {
 			"echo x > a", "cat a | tee b", "sed -i s/a/b/ c", "git commit", "./run", "echo $(touch a)",
-			"rm -rf build && make", "sort -o a b", "$EDITOR a", "ls 'unclosed",
+			"rm -rf build && make", "sort -o a b", "$EDITOR a", "ls 'unclosed", "scripts/test", "ls >& a",
 		},
 	} {
 		for _, command := range commands {

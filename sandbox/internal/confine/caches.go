@@ -117,15 +117,22 @@ func linkSettings(own, private string, names ...string) {
 	}
 }
 
+// withGoSettings returns env over the variables that go env -w has saved.
+func withGoSettings(env environ.List) environ.List {
+	config, err := os.UserConfigDir()
+	if err != nil {
+		return env
+	}
+	usual := filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), config), "go", "env")
+	saved, _ := paths.ReadSmallFile(cmp.Or(env.Get("GOENV"), usual))
+	return append(strings.Split(string(saved), "\n"), env...)
+}
+
 // goProxyWithCache returns a GOPROXY that falls back on the modules that the user
 // has already downloaded, so that a build still works offline. It is "" if there
 // are none.
 func goProxyWithCache(env environ.List, home string) string {
-	if config, err := os.UserConfigDir(); err == nil {
-		usual := filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), config), "go", "env")
-		saved, _ := paths.ReadSmallFile(cmp.Or(env.Get("GOENV"), usual))
-		env = append(strings.Split(string(saved), "\n"), env...)
-	}
+	env = withGoSettings(env)
 	gopath := filepath.SplitList(cmp.Or(env.Get("GOPATH"), filepath.Join(home, "go")))[0]
 	modules := cmp.Or(env.Get("GOMODCACHE"), filepath.Join(gopath, "pkg", "mod"))
 	downloads := filepath.Join(modules, "cache", "download")

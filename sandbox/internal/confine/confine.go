@@ -231,6 +231,8 @@ type Abilities struct {
 	Files, Network, PrivateTemp, Signals, Sockets, Copies, AllowList bool
 	// Modes is set if the mode, owner and times of every file outside the writable folders are safe.
 	Modes bool
+	// Monitor is set if writes are judged before they happen.
+	Monitor bool
 }
 
 // Abilities returns what is enforced.
@@ -242,7 +244,8 @@ func (m *Machine) Abilities() Abilities {
 		Files: files, Network: by != unconfined, AllowList: by == namespaces,
 		PrivateTemp: files && by == namespaces,
 		Copies:      files && by.mounts(),
-		Modes:       files && (by != landlock || m.ReadOnly),
+		Modes:       files && (by != landlock || m.ReadOnly || by.monitors()),
+		Monitor:     files && by.monitors(),
 		Signals:     files && (by == seatbelt || version >= supervisor.VersionScopes),
 		Sockets:     files && (by != landlock || version >= supervisor.VersionSockets),
 	}

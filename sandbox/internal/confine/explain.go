@@ -127,7 +127,7 @@ const (
 )
 
 func (s *Session) explainNetwork(r report) Cause {
-	if hosts := s.proxy.TakeRefused(); len(hosts) > 0 {
+	if hosts := s.proxy.TakeRefused(r.output); len(hosts) > 0 {
 		cause := Cause{Note: "The sandbox refused to connect to " + strings.Join(hosts, ", ") +
 			"; the operator can allow a host with --allow-host."}
 		isNamed := func(host string) bool { return strings.Contains(r.line, strings.Split(host, ":")[0]) }

@@ -145,6 +145,10 @@ func (s *Session) explainPath(path, errorLine, command string) Cause {
 		}
 		return Cause{}
 	}
+	if !exists && r.IsOverlaid(path) && says(errorLine, "no such file") && !writes {
+		return Cause{Note: "Tasks that run at once do not see each other's files in " + r.Guard.Temp +
+			", unless the text of the task that makes one names it; the operator can share the folder with --add-dir."}
+	}
 	// Mounts have errors of their own. Landlock's look like those of a file's permissions.
 	sure := saysReadOnly(errorLine) || says(errorLine, "resource busy", "readonly database")
 	if !saysDenied(errorLine) || !sure && s.by.mounts() {

@@ -27,7 +27,7 @@ func (m mechanism) monitors() bool { return (m == namespaces || m == landlock) &
 // would fail once autoclaw has gone, and one that only looks is spared the cost.
 func (s *Session) isMonitored(command backend.Command) bool {
 	return s.by.monitors() && !s.rules.Anywhere && !command.Keep &&
-		(s.plan.Monitor.Reads || !shellcmd.OnlyReads(command.Line))
+		(s.plan.Monitor.Reads || !shellcmd.CannotWrite(command.Line))
 }
 
 // needsReadsMonitored reports whether something is closed that Landlock cannot close.
@@ -193,7 +193,7 @@ func (s *Session) lastingFolders() []string {
 
 func (s *Session) judgeConnect(call *monitor.Call) syscall.Errno {
 	if call.Path != "" {
-		if !slices.Contains(s.plan.ClosedSockets, call.Path) {
+		if !s.isClosedSocket(call.Path) {
 			return monitor.Proceed
 		}
 		if isProgram(call, socketClients) {
@@ -231,4 +231,21 @@ func (s *Session) judgeSignal(call *monitor.Call) syscall.Errno {
 		s.stops.add(call, stop{Cause: certain(stopped, signalsStop)})
 	}
 	return monitor.Proceed
+}
+
+// CheckKept refuses a command to keep, which is not monitored, if it plainly writes a guarded file.
+func (s *Session) CheckKept(writes []string) error {
+	r := s.rules
+	for _, name := range writes {
+		path := r.Resolve(name)
+		if s.by == unconfined || r.Anywhere || !paths.Exists(path) || paths.IsFolder(path) {
+			continue
+		}
+		if paths.InsideAny(path, r.Own) || r.IsGuardedDotenv(path) {
+			if err := r.CheckWrite(path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -33,7 +33,7 @@ func (s *Session) makePlan() supervisor.Plan {
 	s.homeCovered = guarded.home
 	plan.Watches, plan.Settings = s.watches(guarded)
 	plan.Lasting = s.lastingFolders()
-	plan.Monitor = monitor.Options{Connects: len(closedSockets) > 0 || plan.OwnNetwork, Signals: plan.ScopeSignals}
+	plan.Monitor = monitor.Options{Connects: true, Signals: plan.ScopeSignals}
 	switch {
 	case s.by.mounts():
 		plan.Mounts = s.mounts(guarded, slices.Concat(openSockets, closedSockets))

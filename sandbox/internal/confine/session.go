@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"autoclaw/internal/base/hint"
 	"autoclaw/internal/base/paths"
@@ -36,6 +37,7 @@ type Session struct {
 	cache   string
 	// ownTemp is set if TMPDIR is the task's own folder, and not the shared one.
 	ownTemp bool
+	opened  time.Time
 
 	mu      sync.Mutex
 	closed  bool
@@ -55,7 +57,7 @@ type Session struct {
 // Open implements backend.Backend.
 func (m *Machine) Open(task backend.Task) (backend.Session, error) {
 	r := task.Rules
-	s := &Session{machine: m, rules: r, noNetwork: task.NoNetwork}
+	s := &Session{machine: m, rules: r, noNetwork: task.NoNetwork, opened: time.Now()}
 	s.by, s.refusal = m.mechanismFor(r.ReadOnly, task.NoNetwork)
 	if !r.ReadOnly && !r.Anywhere {
 		if err := m.checkHome(s.by, r.Dir); err != nil {
@@ -297,7 +299,7 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 		program.Argv = append(s.seatbeltArgs(command.Trusted), program.Argv...)
 	}
 	if s.proxy != nil {
-		s.proxy.ForwardGoProxies(environ.List(program.Env).Get("GOPROXY") + " " + command.Line)
+		s.proxy.ForwardGoProxies(withGoSettings(program.Env).Get("GOPROXY") + " " + command.Line)
 	}
 	job, err := view.Start(program, [3]*os.File{cmp.Or(command.Stdin, m.devNull), command.Stdout, command.Stderr})
 	if err != nil {

@@ -31,7 +31,8 @@ type socket struct {
 	kind socketKind
 }
 
-func kindOfSocket(path string) socketKind {
+func kindOfSocket(path, temp string) socketKind {
+	path = "/" + strings.TrimPrefix(path, temp) // the folders above the temporary one say nothing of a socket
 	has := func(parts ...string) bool {
 		return slices.ContainsFunc(parts, func(part string) bool {
 			return strings.Contains(strings.ToLower(path), part)
@@ -108,8 +109,7 @@ func findSockets(env environ.List, temp string) (found []socket) {
 			continue
 		}
 		path := strings.TrimSuffix(line[i+1:], "\n")
-		// The folders above the temporary one say nothing of a socket.
-		kind := kindOfSocket("/" + strings.TrimPrefix(path, temp))
+		kind := kindOfSocket(path, temp)
 		if kind == otherSocket && filepath.Dir(path) == runtimeDir && filepath.Base(path) == "bus" {
 			kind = powerfulSocket
 		}
@@ -124,14 +124,33 @@ func (s *Session) sockets() (closed, open []string) {
 	m := s.machine
 	r := s.rules
 	for _, found := range m.sockets.list(m.environ(), m.Guard.Temp) {
-		allowed := found.kind == systemSocket || found.kind == otherSocket && !r.ReadOnly
 		switch {
 		case s.by.mounts() && r.IsClosed(found.path):
-		case allowed || paths.InsideAny(found.path, m.AllowSockets):
+		case s.mayReach(found):
 			open = append(open, found.path)
 		case !slices.Contains(closed, found.path):
 			closed = append(closed, found.path)
 		}
 	}
 	return closed, open
+}
+
+func (s *Session) mayReach(found socket) bool {
+	return found.kind == systemSocket || found.kind == otherSocket && !s.rules.ReadOnly ||
+		paths.InsideAny(found.path, s.machine.AllowSockets)
+}
+
+// isClosedSocket also covers the sockets that the kernel does not list by their
+// path: those bound by a relative name, and those handed to a container.
+func (s *Session) isClosedSocket(path string) bool {
+	if slices.Contains(s.plan.ClosedSockets, path) {
+		return true
+	}
+	if s.mayReach(socket{path, kindOfSocket(path, s.machine.Guard.Temp)}) {
+		return false
+	}
+	// One that is younger than the task, or lies where it works, may be its own.
+	born, err := paths.Birth(path)
+	return err == nil && born.Before(s.opened.Add(-paths.ClockTick)) && !paths.Inside(path, s.rules.Dir) &&
+		!s.rules.IsOverlaid(path)
 }

@@ -68,7 +68,7 @@ func (s *Session) noteWrite(call *monitor.Call, op monitor.Op, path string, refu
 		found.path = path
 		found.silent = true
 	case isTool(call), isProgram(call, systemTools):
-	case !permitted || op == monitor.Update && !paths.InsideAny(path, s.rules.Writable):
+	case !permitted, op == monitor.Update && !paths.InsideAny(path, s.rules.Writable), s.holdsChore(path):
 		found.path = path
 		found.silent = true
 	case s.isProgramsOwn(op, path):
@@ -91,6 +91,11 @@ func (s *Session) isChore(path string) bool {
 		}
 	}
 	return false
+}
+
+// holdsChore is true of ~/.config, which Go makes for its telemetry.
+func (s *Session) holdsChore(path string) bool {
+	return slices.ContainsFunc(s.homeChores(), func(chore string) bool { return paths.Inside(chore, path) })
 }
 
 // isProgramsOwn reports whether a path is where programs keep their own state and temporary files.

@@ -28,7 +28,7 @@ const none position = 0
 func (p position) index() int { return int(p) - 1 }
 
 // name says where a call has a file's name, and the descriptor of the folder that
-// the name starts from. With no name, the descriptor is the file's own.
+// the name starts from.
 type name struct{ folder, text position }
 
 // form describes a system call's arguments.
@@ -48,7 +48,8 @@ func architecture() uint32 {
 	}[runtime.GOARCH]
 }
 
-// forms has the calls to monitor, by their numbers.
+// forms has the calls to monitor, by their numbers. Those on an open file, such as
+// fchmod, are left out: they nearly always follow an open that was judged.
 var forms = sync.OnceValue(func() map[uint32]form {
 	first := name{text: 1}
 	second := name{text: 2}
@@ -56,7 +57,6 @@ var forms = sync.OnceValue(func() map[uint32]form {
 	toAt := name{folder: 3, text: 4}
 	change := form{op: Change, path: first, follows: true}
 	changeLink := form{op: Change, path: first}
-	changeOpen := form{op: Change, path: name{folder: 1}}
 	all := map[uint32]form{
 		unix.SYS_OPENAT:       {path: at, follows: true, openFlags: 3},
 		unix.SYS_OPENAT2:      {path: at, follows: true, openHow: 3},
@@ -71,8 +71,6 @@ var forms = sync.OnceValue(func() map[uint32]form {
 		unix.SYS_FCHMODAT2:    {op: Change, path: at, follows: true, atFlags: 4},
 		unix.SYS_FCHOWNAT:     {op: Change, path: at, follows: true, atFlags: 5},
 		unix.SYS_UTIMENSAT:    {op: Change, path: at, follows: true, atFlags: 4},
-		unix.SYS_FCHMOD:       changeOpen,
-		unix.SYS_FCHOWN:       changeOpen,
 		unix.SYS_SETXATTR:     change,
 		unix.SYS_REMOVEXATTR:  change,
 		unix.SYS_LSETXATTR:    changeLink,
@@ -175,26 +173,19 @@ func opOfOpen(flags uint64) Op {
 
 // readPath returns the real path that a name stands for, or "".
 func (r *reader) readPath(n name, follows bool) string {
-	var text string
-	if r.argument(n.text) != 0 {
-		// Most names are short, and each page that is read must be pinned.
-		data, _, whole := bytes.Cut(r.memory(n.text, 256), []byte{0})
-		if !whole {
-			data, _, whole = bytes.Cut(r.memory(n.text, len(r.buffer)), []byte{0})
-		}
-		if !whole {
-			return ""
-		}
-		text = string(data)
+	// Most names are short, and each page that is read must be pinned.
+	text, _, whole := bytes.Cut(r.memory(n.text, 256), []byte{0})
+	if !whole {
+		text, _, whole = bytes.Cut(r.memory(n.text, len(r.buffer)), []byte{0})
+	}
+	if !whole || len(text) == 0 {
+		return ""
 	}
 	folder := unix.AT_FDCWD
 	if n.folder != none {
 		folder = int(int32(r.argument(n.folder)))
 	}
-	if text == "" && r.Op != Change {
-		return ""
-	}
-	return r.resolve(folder, text, follows)
+	return r.resolve(folder, string(text), follows)
 }
 
 // resolve follows a name from a folder's descriptor, as the caller would.
@@ -207,7 +198,7 @@ func (r *reader) resolve(folder int, text string, follows bool) string {
 		}
 		start, _ = os.Readlink(r.proc(link))
 		if !strings.HasPrefix(start, "/") || strings.HasSuffix(start, " (deleted)") {
-			return "" // a pipe, or a file that has no name
+			return ""
 		}
 	}
 	last := ""

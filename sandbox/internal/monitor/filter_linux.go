@@ -72,6 +72,12 @@ func newFilter(options Options) []unix.SockFilter {
 				unix.SockFilter{Code: load, K: arguments + 8*uint32(form.openFlags.index())},
 				unix.SockFilter{Code: anyBit, K: writeFlags, Jf: 1},
 				show, allow)
+		case number == unix.SYS_UTIMENSAT: // with no name it is futimens
+			filter = append(filter,
+				unix.SockFilter{Code: equal, K: number, Jf: 4},
+				unix.SockFilter{Code: load, K: arguments + 8*uint32(form.path.text.index())},
+				unix.SockFilter{Code: equal, K: 0, Jt: 1},
+				show, allow)
 		default:
 			shown = append(shown, len(filter))
 			filter = append(filter, unix.SockFilter{Code: equal, K: number})

@@ -42,6 +42,8 @@ type Server struct {
 	mu        sync.Mutex
 	refused   []string
 	forwarded map[string]bool
+	// unlisted are the loopback addresses in GOPROXY that are not allowed.
+	unlisted []string
 }
 
 // Serve starts a task's proxy.
@@ -79,8 +81,9 @@ func (s *Server) Environment(env environ.List) environ.List {
 	return env.Prepend("MAVEN_OPTS", " ", java).Prepend("GRADLE_OPTS", " ", java)
 }
 
-// TakeRefused returns the hosts that were refused since the last call. A nil Server has none.
-func (s *Server) TakeRefused() []string {
+// TakeRefused returns the hosts that were refused since the last call, and the loopback
+// addresses that Go could not reach, judging by a command's output. A nil Server has none.
+func (s *Server) TakeRefused(output string) []string {
 	if s == nil {
 		return nil
 	}
@@ -88,6 +91,11 @@ func (s *Server) TakeRefused() []string {
 	defer s.mu.Unlock()
 	refused := s.refused
 	s.refused = nil
+	for _, host := range s.unlisted {
+		if strings.Contains(output, "//"+host) && strings.Contains(output, "dial tcp") {
+			refused = append(refused, host)
+		}
+	}
 	return refused
 }
 
@@ -284,7 +292,7 @@ func (s *Server) ForwardGoProxies(text string) {
 		isSeparator := func(c rune) bool { return strings.ContainsRune(",|;'\"\n", c) }
 		for _, entry := range strings.FieldsFunc(value, isSeparator) {
 			target, err := url.Parse(entry)
-			if err == nil && isLoopback(target.Hostname()) && s.Hosts.AllowsURL(target) {
+			if err == nil && isLoopback(target.Hostname()) {
 				s.forward(target)
 			}
 		}
@@ -294,6 +302,12 @@ func (s *Server) ForwardGoProxies(text string) {
 func (s *Server) forward(target *url.URL) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !s.Hosts.AllowsURL(target) {
+		if !slices.Contains(s.unlisted, target.Host) {
+			s.unlisted = append(s.unlisted, target.Host)
+		}
+		return
+	}
 	port, _ := strconv.Atoi(portOf(target))
 	if s.forwarded[portOf(target)] {
 		return

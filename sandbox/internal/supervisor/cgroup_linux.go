@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -96,6 +97,8 @@ func (g *controlGroups) memory() (used, limit int64) {
 type cgroup struct {
 	folder string
 	fd     int
+	// oomKills counts the kills for want of memory that have been reported.
+	oomKills atomic.Int64
 }
 
 // newCgroup returns a group that may have half the processes and most of the memory, or nil.
@@ -110,8 +113,9 @@ func (l *limits) newCgroup() *cgroup {
 	}
 	_, memory := l.memory()
 	for name, value := range map[string]int64{
-		"pids.max":         min(int64(l.ceiling)/2, groups.maxProcesses/2, maxTaskThreads),
+		"pids.max":         l.taskThreads(),
 		"memory.max":       memory / 10 * 9,
+		"memory.swap.max":  memory / 10,
 		"memory.oom.group": 1,
 	} {
 		_ = os.WriteFile(filepath.Join(folder, name), strconv.AppendInt(nil, value, 10), 0) // the watchdog remains
@@ -121,7 +125,7 @@ func (l *limits) newCgroup() *cgroup {
 		_ = unix.Rmdir(folder)
 		return nil
 	}
-	return &cgroup{folder, fd}
+	return &cgroup{folder: folder, fd: fd}
 }
 
 // enter makes a child start in the group.
@@ -130,6 +134,15 @@ func (c *cgroup) enter(attributes *syscall.SysProcAttr) {
 		attributes.UseCgroupFD = true
 		attributes.CgroupFD = c.fd
 	}
+}
+
+// ranOutOfMemory reports whether the kernel has killed the group since the last call.
+func (c *cgroup) ranOutOfMemory() bool {
+	if c == nil {
+		return false
+	}
+	kills := numberAfter(readKernelFile(c.folder+"/memory.events"), "oom_kill")
+	return c.oomKills.Swap(kills) < kills
 }
 
 func (c *cgroup) remove() {

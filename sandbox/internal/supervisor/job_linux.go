@@ -147,6 +147,9 @@ func (s *server) reap() {
 // finish puts back what the job changed, and reports its exit.
 func (s *server) finish(j *job, exit Exit, leftNothing bool) {
 	<-j.announced
+	if exit.Code == codeKilled && j.view.cgroup.ranOutOfMemory() {
+		exit.Killed = filledMemory
+	}
 	exit.PutBack = j.ticket.Restore()
 	exit.Settings = j.view.settings.NewSettings()
 	if leftNothing {

@@ -21,6 +21,8 @@ const (
 	// fillRate is the most bytes that a task is expected to fill in a second.
 	fillRate = 4 << 30
 
+	filledMemory = "it was about to use up the memory"
+
 	shortestPause, longestPause = 20 * time.Millisecond, 250 * time.Millisecond
 )
 
@@ -91,6 +93,14 @@ func (s *server) checkDescriptors() error {
 	return nil
 }
 
+// taskThreads returns the most processes and threads that one task may have.
+func (l *limits) taskThreads() int64 {
+	if groups := l.group(); groups.delegated != "" {
+		return min(int64(l.ceiling)/2, groups.maxProcesses/2, maxTaskThreads)
+	}
+	return maxTaskThreads
+}
+
 // idleThreads returns how many threads may wait for their task's next command.
 func (l *limits) idleThreads() int64 { return min(int64(l.ceiling), l.group().maxProcesses, 2048) / 64 }
 
@@ -142,15 +152,14 @@ func (s *server) watchLimits() {
 			left, total := s.limits.memory()
 			reserve := min(max(total/20, 32<<20), 1<<30)
 			if left < reserve && total > 0 {
-				s.killLargest(func(p process) int64 { return p.memory }, total/4,
-					"it was about to use up the memory")
+				s.killLargest(func(p process) int64 { return p.memory }, total/4, filledMemory)
 			}
 			pause = time.Duration(float64(left-reserve) / fillRate * float64(time.Second))
 
 			var system unix.Sysinfo_t
 			_ = unix.Sysinfo(&system)
 			count := int64(system.Procs)
-			limit := min(int64(s.limits.ceiling), s.limits.group().maxProcesses, maxTaskThreads)
+			limit := min(int64(s.limits.ceiling), s.limits.group().maxProcesses, s.limits.taskThreads())
 			if count >= limit*3/4 && count != lastCount {
 				s.checkProcesses()
 			}
@@ -187,7 +196,8 @@ func (s *server) checkProcesses() {
 		}
 	}
 	used, limit := s.limits.group().processes()
-	share := int64(maxTaskThreads)
+	// A cgroup only makes the forks fail, and the task would be left with no room for its next command.
+	share := s.limits.taskThreads() * 15 / 16
 	if ofUser+ownThreads >= int64(s.limits.ceiling)/10*9 || used >= limit/4*3 {
 		share = min(share, max(ofTasks/2, ownThreads))
 	}
