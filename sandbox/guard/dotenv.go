@@ -30,6 +30,10 @@ func isNamedDotenv(path string) bool {
 
 // wasThere reports whether a .env file was there when the task began. One that the task made is its own.
 func (r *Rules) wasThere(path string) bool {
+	// A resumed task's copy also has what the task made before.
+	if r.Copy != nil && paths.Inside(path, r.Copy.Dir) && !paths.Exists(paths.Rebase(path, r.Copy.Dir, r.Copy.Of)) {
+		return false
+	}
 	for _, s := range r.surveys() {
 		if _, found := slices.BinarySearch(s.dotenvs, path); found {
 			return true

@@ -41,6 +41,7 @@ func (s *Store) Apply(root string, changes []Change) []Failure {
 	}
 	defer func() { _ = dir.Close() }()
 	a := &applier{store: s, root: dir, modes: map[string]fs.FileMode{}, failed: map[string]error{}}
+	a.folders = map[string]fs.FileInfo{}
 	for _, change := range changes {
 		// Nothing is removed to make room for what cannot be made.
 		a.note(change.Path, s.Keep(change.New))
@@ -71,6 +72,8 @@ type applier struct {
 	// modes has the folders' final modes, which are set last since they can forbid writing.
 	modes  map[string]fs.FileMode
 	failed map[string]error
+	// folders has those that parent has found, with all above them.
+	folders map[string]fs.FileInfo
 }
 
 func (a *applier) note(name string, err error) {
@@ -86,6 +89,9 @@ func (a *applier) note(name string, err error) {
 // something on the way there is missing, or is not a folder.
 func (a *applier) parent(name string) (fs.FileInfo, error) {
 	dir := path.Dir(name)
+	if info := a.folders[dir]; info != nil {
+		return info, nil
+	}
 	if dir != "." {
 		if above, err := a.parent(dir); above == nil {
 			return nil, err
@@ -101,6 +107,7 @@ func (a *applier) parent(name string) (fs.FileInfo, error) {
 	if info.Mode().Perm()&0o700 != 0o700 && a.root.Chmod(dir, info.Mode()|0o700) == nil {
 		a.modes[dir] = info.Mode()
 	}
+	a.folders[dir] = info
 	return info, nil
 }
 
@@ -124,6 +131,7 @@ func (a *applier) clear(change Change) error {
 			return err
 		}
 		delete(a.modes, change.Path)
+		delete(a.folders, change.Path)
 	}
 	return a.root.Remove(change.Path)
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/binary"
 	"errors"
+	"io"
 	"strings"
 )
 
@@ -53,8 +54,42 @@ func (w *base85Writer) endLine() {
 
 var errBase85 = errors.New("a binary line is damaged")
 
+// base85Reader decodes one line at a time, so that a large file is never in memory twice.
+type base85Reader struct {
+	lines string
+	// values has each character's value, or -1.
+	values [256]int8
+	buffer [len(lineLetters)]byte
+	unread []byte
+}
+
+func newBase85Reader(lines string) *base85Reader {
+	r := &base85Reader{lines: lines}
+	for c := range r.values {
+		r.values[c] = int8(strings.IndexByte(base85Digits, byte(c)))
+	}
+	return r
+}
+
+func (r *base85Reader) Read(data []byte) (n int, err error) {
+	for n < len(data) && err == nil {
+		if len(r.unread) == 0 {
+			var line string
+			line, r.lines, _ = strings.Cut(r.lines, "\n")
+			if line == "" {
+				return n, io.EOF
+			}
+			r.unread, err = appendBase85(r.buffer[:0], line, &r.values)
+		}
+		copied := copy(data[n:], r.unread)
+		r.unread = r.unread[copied:]
+		n += copied
+	}
+	return n, err
+}
+
 // appendBase85 decodes a line that is not empty.
-func appendBase85(data []byte, line string) ([]byte, error) {
+func appendBase85(data []byte, line string, values *[256]int8) ([]byte, error) {
 	size := strings.IndexByte(lineLetters, line[0]) + 1
 	digits := line[1:]
 	if size == 0 || len(digits) != (size+3)/4*5 {
@@ -64,7 +99,7 @@ func appendBase85(data []byte, line string) ([]byte, error) {
 	for ; digits != ""; digits = digits[5:] {
 		var number uint32
 		for _, c := range []byte(digits[:5]) {
-			digit := strings.IndexByte(base85Digits, c)
+			digit := values[c]
 			if digit < 0 {
 				return nil, errBase85
 			}

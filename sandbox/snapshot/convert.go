@@ -48,6 +48,12 @@ func (r *Repository) mayBeConverted(root string, entries []*Entry, attributes []
 			conversions = append(conversions, readConversions(file, folder)...)
 		}
 	}
+	switch {
+	case len(conversions) == 0:
+		return nil
+	case slices.Contains(conversions, conversion{pattern: "*"}):
+		return entries
+	}
 	return slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool {
 		return !slices.ContainsFunc(conversions, func(c conversion) bool {
 			matches, err := path.Match(c.pattern, path.Base(e.Path))
@@ -84,6 +90,15 @@ func anyMentions(paths []string, words ...string) bool {
 		}
 	}
 	return false
+}
+
+// manyLoose is the number of unpacked objects from which asking git about them is slow.
+const manyLoose = 1000
+
+// hasManyLoose estimates their number as git does, from one of their 256 folders.
+func (r *Repository) hasManyLoose() bool {
+	some, _ := os.ReadDir(filepath.Join(r.commonDir, "objects", "17"))
+	return 256*len(some) > manyLoose
 }
 
 // dropConverted takes the id from each entry whose blob has another size than the file.

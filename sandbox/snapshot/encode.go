@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"slices"
 )
 
@@ -90,30 +91,33 @@ var errDamagedTree = errors.New("it is damaged")
 
 // Load returns a tree that was saved.
 func (s *Store) Load(id ID) (*Tree, error) {
-	// The newest difference of each path is the one that counts.
-	newest := map[string]*Entry{}
-	tree := &Tree{}
+	var chain []storedTree
 	for next := id; !next.IsZero(); {
 		stored, err := s.loadStored(next)
 		if err != nil {
 			return nil, fmt.Errorf("the snapshot %.8s: %w", id, err)
 		}
-		for _, change := range stored.changes {
-			if _, ok := newest[change.Path]; !ok {
-				newest[change.Path] = change.New
-			}
-		}
-		tree.Root = stored.root
+		chain = append(chain, stored)
 		next = stored.parent
 	}
-	tree.Entries = make([]Entry, 0, len(newest))
-	for _, e := range newest {
-		if e != nil {
-			tree.Entries = append(tree.Entries, *e)
+	if len(chain) == 0 {
+		return &Tree{}, nil
+	}
+	// The first tree has every path, in order. Of a path's later differences, the newest counts.
+	first := chain[len(chain)-1]
+	newest := map[string]Change{}
+	for _, stored := range slices.Backward(chain[:len(chain)-1]) {
+		for _, change := range stored.changes {
+			newest[change.Path] = change
 		}
 	}
-	slices.SortFunc(tree.Entries, func(a, b Entry) int { return comparePaths(a.Path, b.Path) })
-	return tree, nil
+	tree := (&Tree{Root: first.root}).With(first.changes)
+	if len(newest) == 0 {
+		return tree, nil
+	}
+	later := slices.Collect(maps.Values(newest))
+	Sort(later)
+	return tree.With(later), nil
 }
 
 type storedTree struct {

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"bytes"
 	"compress/zlib"
 	"errors"
 	"fmt"
@@ -260,11 +259,11 @@ func (p *planner) write(file *filePatch) error {
 
 func (p *planner) newContent(file *filePatch, now *Entry, isNew bool) (ID, int64, error) {
 	pristine := isNew || p.idOf(now) == file.oldID
-	if file.packed != nil {
+	if file.packed != "" {
 		if !pristine {
 			return ID{}, 0, errors.New("it was changed, and is binary")
 		}
-		content, err := zlib.NewReader(bytes.NewReader(file.packed))
+		content, err := zlib.NewReader(newBase85Reader(file.packed))
 		if err == nil {
 			err = p.store.put(file.newID, file.size,
 				verified(io.LimitReader(content, file.size), file.newID, file.size))

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"iter"
 	"maps"
 	"os"
 	"path"
@@ -34,8 +36,8 @@ type filePatch struct {
 	newMode      string
 	oldID, newID ID
 	hunks        []hunk
-	// packed is a binary file's compressed content, and size its real size.
-	packed []byte
+	// packed is a binary file's compressed content in base 85, and size its real size.
+	packed string
 	size   int64
 	// text is the whole section.
 	text string
@@ -51,11 +53,20 @@ type hunk struct {
 
 // ReadPatch reads a patch from a file.
 func ReadPatch(file string) (*Patch, error) {
-	data, err := os.ReadFile(file)
+	source, err := os.Open(file)
 	if err != nil {
 		return nil, err
 	}
-	return ParsePatch(file, string(data))
+	defer func() { _ = source.Close() }()
+	// Converting bytes to a string would double the memory that a large patch takes.
+	var text strings.Builder
+	if info, err := source.Stat(); err == nil {
+		text.Grow(int(info.Size()))
+	}
+	if _, err := io.Copy(&text, source); err != nil {
+		return nil, err
+	}
+	return ParsePatch(file, text.String())
 }
 
 // ParsePatch reads a patch. place names it in errors.
@@ -101,15 +112,15 @@ func (p *Patch) Paths() []string {
 	return paths
 }
 
-// GitText returns the sections for git, less those of the paths in without.
-func (p *Patch) GitText(without map[string]bool) string {
-	var text strings.Builder
-	for _, file := range p.files {
-		if !without[cmp.Or(file.to, file.from)] {
-			text.WriteString(file.text)
+// Sections yields each file's path, and its part of the patch for git.
+func (p *Patch) Sections() iter.Seq2[string, string] {
+	return func(yield func(path, text string) bool) {
+		for _, file := range p.files {
+			if !yield(cmp.Or(file.to, file.from), file.text) {
+				return
+			}
 		}
 	}
-	return text.String()
 }
 
 var errPatchSyntax = errors.New("the patch is damaged")
@@ -276,11 +287,10 @@ func (p *patchParser) readBinary(file *filePatch, size string) error {
 	if err != nil || file.size < 0 {
 		return errPatchSyntax
 	}
-	for line := p.next(); line != ""; line = p.next() {
-		file.packed, err = appendBase85(file.packed, line)
-		if err != nil {
-			return err
-		}
+	start := p.rest
+	for line := p.next(); line != ""; {
+		line = p.next()
 	}
+	file.packed = start[:len(start)-len(p.rest)]
 	return nil
 }

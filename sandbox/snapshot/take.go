@@ -182,12 +182,30 @@ func (v *saver) findInGit(ctx context.Context, files []*Entry, earlier *Tree) er
 		found[indexed.repository] = append(found[indexed.repository], e)
 	}
 	for repository, entries := range found {
-		repository.dropConverted(ctx, repository.mayBeConverted(v.root, entries, v.tracked.attributes))
+		doubtful := repository.mayBeConverted(v.root, entries, v.tracked.attributes)
+		if len(doubtful) > manyLoose && repository.hasManyLoose() {
+			doubtful = v.unvouched(doubtful, earlier)
+		}
+		repository.dropConverted(ctx, doubtful)
 		if err := v.store.addRepository(repository.gitDir); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// unvouched leaves out the files that an earlier run has found to be just as git has them.
+func (v *saver) unvouched(files []*Entry, earlier *Tree) []*Entry {
+	if earlier == nil && v.options.Earlier != nil {
+		var other *Store
+		if other, earlier = v.options.Earlier(); earlier != nil {
+			_ = other.Close()
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(e *Entry) bool {
+		known := earlier.Find(e.Path)
+		return known != nil && known.ID == e.ID && known.Size == e.Size
+	})
 }
 
 // Look returns the entry that is at a path now, with its content saved whatever

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"autoclaw/batch"
 	"autoclaw/internal/app/runs"
@@ -233,6 +234,9 @@ func (a *application) applyOne(ctx context.Context, p *taskPatch, patch *snapsho
 	note := withCredentials(patch)
 	before := a.wasApplied(p, patch, root)
 	changes, conflicts := store.Plan(patch, store.Folder(root), before)
+	if err := shortageAmong(conflicts); err != nil {
+		return Outcome{}, err
+	}
 	conflicts, ignored := splitIgnored(ctx, root, conflicts)
 	switch {
 	case len(conflicts) > 0 && before && a.overtaken(p, root, conflicts):
@@ -264,8 +268,12 @@ func (a *application) applyOne(ctx context.Context, p *taskPatch, patch *snapsho
 		return errors.Is(f.Err, snapshot.ErrNotEmpty) && removed[f.Path]
 	})
 	if len(failures) > 0 {
-		store.Apply(root, snapshot.Invert(changes))
-		return Outcome{Status: Conflict, Detail: describe(failures)}, nil
+		if left := store.Apply(root, unmade(root, changes)); len(left) > 0 {
+			err := fmt.Errorf("%s, and what was already changed could not be put back: %s",
+				describe(failures), describe(left))
+			return Outcome{}, hint.Wrap(err, "correct that, and run apply again, or `autoclaw undo`")
+		}
+		return Outcome{Status: Conflict, Detail: describe(failures)}, shortageAmong(failures)
 	}
 	detail := text.Plural(len(snapshot.Leaves(changes)), "path")
 	if len(ignored) > 0 {
@@ -275,6 +283,26 @@ func (a *application) applyOne(ctx context.Context, p *taskPatch, patch *snapsho
 		detail += "; " + note
 	}
 	return Outcome{Status: Applied, Detail: detail}, nil
+}
+
+// unmade returns the changes that take back those which were made.
+func unmade(root string, changes []snapshot.Change) []snapshot.Change {
+	return slices.DeleteFunc(snapshot.Invert(changes), func(c snapshot.Change) bool {
+		now, err := snapshot.Peek(root, c.Path)
+		return err == nil && snapshot.Same(now, c.New)
+	})
+}
+
+// shortageAmong returns a failure that is the machine's, and so no conflict.
+func shortageAmong(failures []snapshot.Failure) error {
+	for _, failure := range failures {
+		for _, cause := range []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EMFILE, syscall.ENFILE} {
+			if errors.Is(failure.Err, cause) {
+				return hint.Wrap(failure, "the patch was not applied; make room, and run apply again")
+			}
+		}
+	}
+	return nil
 }
 
 // keepsFiles reports whether a folder has a file that is not removed.

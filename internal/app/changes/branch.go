@@ -1,11 +1,8 @@
 package changes
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -32,6 +29,7 @@ func (a *application) commitAll(ctx context.Context, chosen []*taskPatch) error 
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
+	var c *committer
 	for _, p := range chosen {
 		if err := context.Cause(ctx); err != nil {
 			return err
@@ -46,7 +44,9 @@ func (a *application) commitAll(ctx context.Context, chosen []*taskPatch) error 
 			err := fmt.Errorf("the patch of %s was not made from a commit, or %s is in no git checkout", p.row.ID, root)
 			return hint.Wrap(err, "apply it without --branch")
 		}
-		c := &committer{ctx: ctx, repository: repository, index: filepath.Join(scratch, "index")}
+		if c == nil || c.repository.Top != repository.Top {
+			c = newCommitter(ctx, repository, filepath.Join(scratch, "index"))
+		}
 		outcome, err := a.commitOne(c, p, patch, names[p])
 		if err != nil {
 			outcome = Outcome{Status: Conflict, Detail: err.Error()}
@@ -104,8 +104,8 @@ func branchSafe(name string) string {
 }
 
 func (a *application) commitOne(c *committer, p *taskPatch, patch *snapshot.Patch, branch string) (Outcome, error) {
-	if _, err := c.git("", "read-tree", "--end-of-options", patch.Base); err != nil {
-		return Outcome{}, fmt.Errorf("the commit %.12s, which it was made from, is not here; fetch it", patch.Base)
+	if err := c.startFrom(patch.Base); err != nil {
+		return Outcome{}, err
 	}
 	head := patch.Base
 	for _, name := range patch.Needs {
@@ -150,73 +150,20 @@ func (a *application) commitOne(c *committer, p *taskPatch, patch *snapshot.Patc
 	return Outcome{Status: AlreadyApplied, Branch: branch}, nil
 }
 
-// committer runs git on a scratch index.
-type committer struct {
-	ctx        context.Context
-	repository *snapshot.Repository
-	index      string
-	env        []string
-}
-
-func (c *committer) git(input string, args ...string) (string, error) {
-	command := c.repository.Command(c.ctx, args...)
-	command.Env = append(append(command.Env, "GIT_INDEX_FILE="+c.index), c.env...)
-	command.Stdin = strings.NewReader(input)
-	var stderr bytes.Buffer
-	command.Stderr = &stderr
-	out, err := command.Output()
-	if err != nil {
-		return "", errors.New(cmp.Or(text.Line(stderr.String(), 500), err.Error()))
-	}
-	return strings.TrimSpace(string(out)), nil
-}
-
-func (c *committer) sameFiles(a, b string) bool {
-	_, err := c.git("", "diff-tree", "--quiet", a, b)
-	return err == nil
-}
-
-// commit adds a patch to the index, which has parent's files. It returns parent
-// if git keeps none of it. The date is the task's, so a repeat gives the same commit.
-func (c *committer) commit(
-	p *taskPatch, patch *snapshot.Patch, parent string,
-) (commit string, ignored []string, err error) {
-	isIgnored := c.repository.Ignored(c.ctx, patch.Paths())
-	for _, path := range patch.Paths() {
-		if isIgnored[path] {
-			ignored = append(ignored, path)
+// firstSentence returns an answer's first line that is no heading, without its emphasis.
+func firstSentence(answer string) string {
+	for line := range strings.Lines(answer) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			return strings.ReplaceAll(line, "**", "")
 		}
 	}
-	kept := patch.GitText(isIgnored)
-	if kept == "" {
-		return parent, ignored, nil
-	}
-	if _, err := c.git(kept, "apply", "--cached", "--whitespace=nowarn", "-"); err != nil {
-		return "", nil, fmt.Errorf("it does not fit the commit %.12s, as when it builds on uncommitted changes: %w",
-			parent, err)
-	}
-	tree, err := c.git("", "write-tree")
-	if err != nil {
-		return "", nil, err
-	}
-	c.env = nil
-	if !p.row.StartedAt.IsZero() {
-		date := fmt.Sprintf("%d +0000", p.row.StartedAt.Unix())
-		c.env = []string{"GIT_AUTHOR_DATE=" + date, "GIT_COMMITTER_DATE=" + date}
-	}
-	for _, role := range []string{"AUTHOR", "COMMITTER"} {
-		if _, err := c.git("", "var", "GIT_"+role+"_IDENT"); err != nil {
-			c.env = append(c.env, "GIT_"+role+"_NAME=autoclaw", "GIT_"+role+"_EMAIL=autoclaw@localhost")
-		}
-	}
-	commit, err = c.git(commitMessage(p), "commit-tree", "-p", parent, tree)
-	return commit, ignored, err
+	return ""
 }
 
 // commitMessage has the task's id and the first line of its answer, and then the whole answer if there is more.
 func commitMessage(p *taskPatch) string {
 	answer := strings.ReplaceAll(strings.TrimSpace(p.row.Message), "\x00", "")
-	first, _, _ := strings.Cut(answer, "\n")
+	first := firstSentence(answer)
 	subject := text.Line(strings.TrimSuffix(p.row.ID+": "+first, ": "), 72)
 	if strings.HasSuffix(subject, answer) {
 		return subject + "\n"

@@ -79,6 +79,9 @@ func (s Store) Get(id string) (Kept, error) {
 	if err != nil {
 		return kept, err
 	}
+	if len(data) == 0 {
+		return kept, fmt.Errorf("the run %s stopped before it had done anything", id)
+	}
 	if err := json.Unmarshal(data, &kept.Info); err != nil {
 		return kept, fmt.Errorf("%s: %w", path, err)
 	}

@@ -90,6 +90,48 @@ func carefulSteps(commands ...string) fakemodel.Script {
 	}
 }
 
+func TestBranchesHaveGitsLineEndsAndNoFileThatAFilterKeeps(t *testing.T) {
+	f := newFleet(t, carefulSteps(
+		`if [ $TASK = 0 ]; then printf 'two\r\n' | tee -a run.bat raw.txt > new.bat; else echo key > a.secret; fi`))
+	f.run("sh", "-c", `printf '*.bat text eol=crlf\n*.secret filter=crypt\n' > .gitattributes && `+
+		`printf 'one\r\n' | tee run.bat > raw.txt`)
+	f.commit()
+	manifest, results := f.manifest(2)
+	f.run("autoclaw", "batch", manifest, "-y", "--isolate")
+	out, err := f.command("autoclaw", "apply", results, "--branch", "fix/{{id}}").CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "a.secret through the filter crypt") {
+		t.Errorf("%v: %s", err, out)
+	}
+	inGit := map[string]string{"run.bat": "one\ntwo\n", "new.bat": "two\n", "raw.txt": "one\r\ntwo\r\n"}
+	for name, want := range inGit {
+		if got, err := f.command("git", "show", "fix/0:"+name).Output(); string(got) != want {
+			t.Errorf("%s has %q (%v), want %q", name, got, err, want)
+		}
+	}
+}
+
+func TestApplyStopsWithWholePatchesWhenFilesCannotBeWritten(t *testing.T) {
+	f := newFleet(t, carefulSteps("echo new > a && seq 100000 > b"))
+	f.run("sh", "-c", "echo old > a")
+	manifest, results := f.manifest(1)
+	f.run("autoclaw", "batch", manifest, "-y", "--isolate")
+	out, err := f.command("sh", "-c", `ulimit -f 100; autoclaw apply "$0"`, results).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "make room") || fileText(filepath.Join(f.repo, "a")) != "old\n" {
+		t.Errorf("%v: %s", err, out)
+	}
+}
+
+func TestAResumedIsolatedTaskCanChangeTheCredentialFileThatItMade(t *testing.T) {
+	f := newFleet(t, carefulSteps("echo A=1 > .env.local", "echo B=2 >> .env.local"))
+	manifest, results := f.manifest(1)
+	_ = f.command("autoclaw", "batch", manifest, "-y", "--isolate", "--max-steps", "1").Run()
+	f.run("autoclaw", "batch", manifest, "-y", "--isolate", "--resume")
+	f.run("autoclaw", "apply", results)
+	if got := fileText(filepath.Join(f.repo, ".env.local")); got != "A=1\nB=2\n" {
+		t.Errorf("it has %q", got)
+	}
+}
+
 func TestUndoTakesBackWhatBothAKilledRunAndItsResumeChanged(t *testing.T) {
 	f := newFleet(t, carefulSteps(
 		"echo one >> both && echo one >> edited",
@@ -313,6 +355,12 @@ func BenchmarkChanges(b *testing.B) {
 		status := median(checkout, "git", "status")
 		snapshots := median(checkout, "autoclaw", "-y", "Work") - median(small, "autoclaw", "-y", "Work")
 		f.repo = checkout
+		// Git may convert every file then, and is slow to say so of objects that are not packed.
+		f.run("sh", "-c", "echo '* text=auto' > .git/info/attributes")
+		converting := median(checkout, "autoclaw", "-y", "Work") - median(small, "autoclaw", "-y", "Work")
+		b.ReportMetric(float64(converting)/float64(status), "text=auto/status")
+		f.repo = checkout
+		f.run("rm", ".git/info/attributes")
 		worktree := f.run("sh", "-c", `git worktree add -q --detach "$0" && git worktree remove "$0"`,
 			filepath.Join(f.outside, "w"))
 		manifest, _ := f.manifest(tasks)
