@@ -16,7 +16,6 @@ import (
 	"autoclaw/internal/base/hint"
 	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/backend"
-	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/remote"
 )
 
@@ -176,7 +175,7 @@ func (o *otherSide) noteSecrets(e Effects) {
 		}
 	}
 	for _, name := range slices.Concat(words, e.Reads) {
-		if guard.IsDotenv(name) {
+		if dotenv.IsFile(name) {
 			folders = append(folders, path.Dir(name))
 		}
 	}
@@ -194,7 +193,7 @@ func (o *otherSide) noteSecrets(e Effects) {
 func (o *otherSide) readDotenvs(folder string) error {
 	names, err := o.Dotenvs(folder)
 	for _, name := range names {
-		if !guard.IsDotenv(name) {
+		if !dotenv.IsFile(name) {
 			continue
 		}
 		data, _ := o.Files().ReadFile(name) // What cannot be read cannot be shown either.

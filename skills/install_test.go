@@ -153,7 +153,7 @@ func TestInstallDownloadsOnlyOverHTTPS(t *testing.T) {
 func TestPackedSkillInstallsWithItsModesAndWithoutSecrets(t *testing.T) {
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, skillFile), skillText("a", "x\nversion: 1.2"))
-	for _, name := range []string{"run.sh", ".env", ".git/config", "node_modules/x", "a-skill-1.1.zip"} {
+	for _, name := range []string{"run.sh", ".env", ".envrc", ".git/config", "node_modules/x", "a-skill-1.1.zip"} {
 		write(t, filepath.Join(dir, name), "")
 	}
 	must(t, os.Chmod(filepath.Join(dir, "run.sh"), 0o755))

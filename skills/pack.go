@@ -8,8 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"strings"
 	"time"
+
+	"autoclaw/internal/base/dotenv"
 )
 
 // ArchiveName returns the usual name of the skill's zip file.
@@ -42,7 +43,7 @@ func (s *Skill) entries() ([]entry, error) {
 // author's secrets and dependencies, and earlier archives.
 func isUnshared(name string) bool {
 	archive, _ := path.Match("*-skill-*.zip", name)
-	secret := name == ".env" || strings.HasPrefix(name, ".env.") && name != ".env.example" || name == ".autoclaw"
+	secret := dotenv.IsFile(name) || name == ".autoclaw"
 	return isIgnored(name) || archive || secret || name == "node_modules" || name == ".venv"
 }
 

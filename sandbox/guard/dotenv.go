@@ -12,20 +12,10 @@ import (
 	"autoclaw/internal/base/paths"
 )
 
-// IsDotenv reports whether path is named like a .env file, and not like a template for one.
-func IsDotenv(path string) bool {
-	name := strings.ToLower(filepath.Base(path))
-	if !strings.HasPrefix(name, ".env") {
-		return false
-	}
-	isTemplate := func(word string) bool { return strings.HasSuffix(name, word) }
-	return !slices.ContainsFunc([]string{"example", "sample", "template", ".dist", ".tpl", ".tmpl"}, isTemplate)
-}
-
 // isNamedDotenv is true of a file such as prod.env, whose secrets are redacted although it is not guarded.
 func isNamedDotenv(path string) bool {
 	stem, ok := strings.CutSuffix(filepath.Base(path), ".env")
-	return ok && IsDotenv(".env."+stem)
+	return ok && dotenv.IsFile(".env."+stem)
 }
 
 // wasThere reports whether a .env file was there when the task began. One that the task made is its own.
@@ -50,7 +40,7 @@ func (r *Rules) isOlder(path string) bool {
 // IsGuardedDotenv reports whether path is a .env file that the task may not change.
 func (r *Rules) IsGuardedDotenv(path string) bool {
 	isTarget := func(s *survey) bool { return slices.Contains(s.targets, path) }
-	guarded := slices.ContainsFunc(r.surveys(), isTarget) || IsDotenv(path) && r.wasThere(path)
+	guarded := slices.ContainsFunc(r.surveys(), isTarget) || dotenv.IsFile(path) && r.wasThere(path)
 	return guarded && !paths.InsideAny(path, r.AllowWrite) && !r.tracked(path)
 }
 
@@ -144,7 +134,7 @@ func (r *Rules) NoteOutput(line, output string) {
 	if !strings.Contains(output, ".env") {
 		return
 	}
-	hasVariables := func(path string) bool { return IsDotenv(path) || isNamedDotenv(path) }
+	hasVariables := func(path string) bool { return dotenv.IsFile(path) || isNamedDotenv(path) }
 	for _, path := range r.Named(line, output, hasVariables) {
 		if r.isOlder(path) || !paths.InsideAny(path, r.Writable) {
 			r.noteSecrets(path)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"autoclaw/internal/base/dotenv"
 	"autoclaw/internal/base/paths"
 )
 
@@ -138,7 +139,7 @@ func (r *Rules) CheckRead(path string) error {
 	case r.IsClosed(path):
 		return refuse("%s may hold credentials and is closed; the operator can open it with --allow-read",
 			r.Shown(path))
-	case !IsDotenv(path):
+	case !dotenv.IsFile(path):
 		if isNamedDotenv(path) && r.isOlder(path) {
 			r.noteSecrets(path)
 		}

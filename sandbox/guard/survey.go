@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"autoclaw/internal/base/dotenv"
 	"autoclaw/internal/base/paths"
 )
 
@@ -119,7 +120,7 @@ func (r *Rules) walk(top string, deep bool) (s *survey, count int) {
 				if deep && !isDependencyFolder(name) && !isHomeDot && !r.IsClosed(path) {
 					queue = append(queue, path)
 				}
-			case name[0] == '.' && IsDotenv(name):
+			case name[0] == '.' && dotenv.IsFile(name):
 				s.addDotenv(filepath.Join(folder, name), entry)
 			}
 		}

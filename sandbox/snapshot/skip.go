@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"autoclaw/sandbox/guard"
+	"autoclaw/internal/base/dotenv"
 )
 
 // skipByName says why a file or folder with a well-known name is left out, unless git tracks it.
@@ -20,7 +20,7 @@ func skipByName(name string, isDir bool) Skip {
 			return SkipCache
 		}
 	}
-	if !isDir && guard.IsDotenv(name) {
+	if !isDir && dotenv.IsFile(name) {
 		return SkipPrivate
 	}
 	return NotSkipped

@@ -7,6 +7,8 @@
 package dotenv
 
 import (
+	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -94,4 +96,14 @@ func trimLeft(text string) string { return strings.TrimLeftFunc(text, unicode.Is
 
 func isNamePart(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_.-", r)
+}
+
+// IsFile reports whether path is named like a .env file, and not like a template for one.
+func IsFile(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	if !strings.HasPrefix(name, ".env") {
+		return false
+	}
+	isTemplate := func(word string) bool { return strings.HasSuffix(name, word) }
+	return !slices.ContainsFunc([]string{"example", "sample", "template", ".dist", ".tpl", ".tmpl"}, isTemplate)
 }

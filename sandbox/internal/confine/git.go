@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"autoclaw/internal/base/dotenv"
 	"autoclaw/internal/base/paths"
-	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/environ"
 	"autoclaw/sandbox/internal/gitconfig"
 	"autoclaw/sandbox/internal/putback"
@@ -53,7 +53,7 @@ func (s *Session) withGitExcludes(env environ.List) environ.List {
 			continue
 		}
 		pattern := filepath.ToSlash(path[len(top):])
-		if guard.IsDotenv(path) && !paths.Inside(r.Dir, filepath.Dir(path)) {
+		if dotenv.IsFile(path) && !paths.Inside(r.Dir, filepath.Dir(path)) {
 			pattern = filepath.Base(path) // its folder may be moved
 		}
 		lines = append(lines, patternEscaper.Replace(pattern)+"\n")

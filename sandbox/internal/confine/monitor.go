@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"syscall"
 
+	"autoclaw/internal/base/dotenv"
 	"autoclaw/internal/base/paths"
 	"autoclaw/internal/base/shellcmd"
 	"autoclaw/sandbox/backend"
-	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/monitor"
 	"autoclaw/sandbox/internal/putback"
 	"autoclaw/sandbox/internal/supervisor"
@@ -63,7 +63,7 @@ func (s *Session) judge(call *monitor.Call) syscall.Errno {
 
 func (s *Session) judgeRead(call *monitor.Call, path string) syscall.Errno {
 	r := s.rules
-	if !guard.IsDotenv(path) && !r.IsClosed(path) {
+	if !dotenv.IsFile(path) && !r.IsClosed(path) {
 		return monitor.Proceed
 	}
 	refusal := r.CheckRead(path)

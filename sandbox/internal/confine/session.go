@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"autoclaw/internal/base/dotenv"
 	"autoclaw/internal/base/hint"
 	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/backend"
@@ -176,7 +177,7 @@ func (s *Session) CheckCommand(line string) error {
 	words := guard.Words(line)
 	isRead := func(word string) bool {
 		before := words[max(slices.Index(words, word)-1, 0)]
-		return guard.IsDotenv(word) && !slices.Contains([]string{"--exclude", "echo", "-name", "ls"}, before)
+		return dotenv.IsFile(word) && !slices.Contains([]string{"--exclude", "echo", "-name", "ls"}, before)
 	}
 	for _, path := range s.rules.Named(line, line, isRead) {
 		if err := s.rules.CheckRead(path); err != nil && !s.rules.IsClosed(path) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"autoclaw/internal/base/dotenv"
 	"autoclaw/internal/base/paths"
-	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/monitor"
 	"autoclaw/sandbox/internal/supervisor"
 )
@@ -63,7 +63,7 @@ func (s *Session) noteWrite(call *monitor.Call, op monitor.Op, path string, refu
 		found.Note = describeUnpermitted(existing)
 	}
 	switch {
-	case guard.IsDotenv(path), slices.Contains(s.rules.Own, path):
+	case dotenv.IsFile(path), slices.Contains(s.rules.Own, path):
 	case s.isChore(path):
 		found.path = path
 		found.silent = true

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"autoclaw/internal/base/dotenv"
 	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/guard"
 	"autoclaw/sandbox/internal/putback"
@@ -145,7 +146,7 @@ func (s *Session) watchesFor(line string) (watches, settings []putback.Watch) {
 		}
 	}
 	if strings.Contains(line, ".env") {
-		for _, path := range r.Named(line, line, guard.IsDotenv) {
+		for _, path := range r.Named(line, line, dotenv.IsFile) {
 			if lasts(path) && !r.IsClosed(path) && r.IsGuardedDotenv(path) {
 				add(s.treeWatch(path))
 			}
