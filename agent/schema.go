@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"autoclaw/agent/internal/prose"
 	"autoclaw/agent/internal/schema"
@@ -17,11 +18,24 @@ type Schema struct{ compiled *schema.Schema }
 // CompileSchema reads a JSON Schema of draft 4 to 2020-12, bare or in OpenAI's
 // wrapper. It fetches no remote reference.
 func CompileSchema(raw json.RawMessage) (*Schema, error) {
+	if last := lastSchema.Load(); last != nil && last.raw == string(raw) {
+		return last.Schema, nil
+	}
 	compiled, err := schema.Compile(raw)
 	if err != nil {
 		return nil, fmt.Errorf("bad schema: %w", err)
 	}
-	return &Schema{compiled}, nil
+	s := &Schema{compiled}
+	lastSchema.Store(&compiledSchema{s, string(raw)})
+	return s, nil
+}
+
+// lastSchema spares a batch's tasks, which nearly always share one, from each compiling it.
+var lastSchema atomic.Pointer[compiledSchema]
+
+type compiledSchema struct {
+	*Schema
+	raw string
 }
 
 // Extract returns the JSON value in answer, bare or in a code fence, if it

@@ -46,7 +46,8 @@ func findFile(path string, folders ...string) (string, error) {
 		}
 	}
 	return "", hint.Wrap(fmt.Errorf("cannot attach %s: there is no such file", path),
-		"it must be in the task's folder, beside the manifest or in the current folder when the batch starts")
+		"it must be in the task's folder, beside the manifest or in the current folder when the batch starts; "+
+			"a template can name another: --attach 'scans/{{file}}'")
 }
 
 // fileDigest stands for a file's content.

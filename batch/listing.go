@@ -65,10 +65,7 @@ func (l *Listing) Tasks(m *Manifest, results string, visit func(ListedTask)) err
 }
 
 func (m *Manifest) unstartedRow(i int32) LazyRow {
-	return func() (Row, error) {
-		item := m.item(int(i))
-		return Row{ID: item.Task.ID, Repeat: item.Repeat, Meta: m.metaOf(&m.entries[i], item)}, nil
-	}
+	return func() (Row, error) { return m.newRow(&m.entries[i], m.item(int(i)), fingerprint{}), nil }
 }
 
 // readAhead saves a system call for each line, where a file is read nearly in order.

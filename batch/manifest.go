@@ -184,20 +184,18 @@ func (m *Manifest) itemOf(e *entry) (Item, error) {
 	return item, err
 }
 
-// metaOf is apart from itemOf, since most uses of a table's task have no need of all its cells.
-func (m *Manifest) metaOf(e *entry, item Item) json.RawMessage {
-	if m.IsTable() {
-		return m.rows[int(e.position)%m.lines].JSON()
-	}
-	return item.Meta
-}
-
 // newRow returns a task's row, without its result.
 func (m *Manifest) newRow(e *entry, item Item, basis fingerprint) Row {
-	return Row{
-		ID: e.id, Repeat: int(e.repeat), Meta: m.metaOf(e, item), Shard: m.placement(e), Version: rowVersion,
+	row := Row{
+		ID: e.id, Repeat: int(e.repeat), Meta: item.Meta, Shard: m.placement(e), Version: rowVersion,
 		Match: Match{e.fingerprint.String(), e.sortedIfOther(), basis.optional()},
 	}
+	if m.IsTable() {
+		cells := m.rows[int(e.position)%m.lines]
+		row.Meta = cells.JSON()
+		row.MetaTypes = cells.Types()
+	}
+	return row
 }
 
 // assembler checks tasks one by one, and then as a whole.

@@ -44,16 +44,22 @@ func (p *Problems) Error() string {
 	}
 	lines := []string{fmt.Sprintf("%s has %d problems, so nothing was run", p.name, p.Count)}
 	lastHint := ""
+	hintAt := 0
 	for _, problem := range p.List {
 		lines = append(lines, problem.Err.Error())
 		remedy := hint.Of(problem.Err)
 		if remedy != "" && remedy != lastHint {
 			lines = append(lines, "hint: "+remedy)
+			hintAt = len(lines)
 		}
 		lastHint = remedy
 	}
 	if more := p.Count - len(p.List); more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	const screen = 20
+	if lastHint != "" && len(lines)-hintAt > screen {
+		lines = append(lines, "hint: "+lastHint) // It has scrolled out of sight.
 	}
 	return strings.Join(lines, "\n")
 }

@@ -29,9 +29,11 @@ type Row struct {
 	// Worker names the queue's worker that ended the task.
 	Worker string `json:"worker,omitempty"`
 	Match
-	Meta    json.RawMessage `json:"meta,omitempty"`
-	Shard   Placement       `json:"shard,omitzero"`
-	Version int             `json:"version,omitempty"`
+	Meta json.RawMessage `json:"meta,omitempty"`
+	// MetaTypes has the numbers and dates behind the text of Meta, if that is a workbook's row.
+	MetaTypes json.RawMessage `json:"metaTypes,omitempty"`
+	Shard     Placement       `json:"shard,omitzero"`
+	Version   int             `json:"version,omitempty"`
 }
 
 // Match is how a resume knows whether stored work belongs to a task.

@@ -294,7 +294,7 @@ func (s *store) update(i int32, row *Row) bool {
 	}
 	sameMeta := bytes.Equal(row.Meta, want.Meta) || string(row.Meta) == gjson.GetBytes(want.Meta, "@ugly").Raw
 	samePlace := row.ID == want.ID && row.Repeat == want.Repeat && row.Shard == want.Shard
-	if sameMeta && samePlace && row.Match == want.Match {
+	if sameMeta && bytes.Equal(row.MetaTypes, want.MetaTypes) && samePlace && row.Match == want.Match {
 		return false
 	}
 	row.ID = want.ID
@@ -302,6 +302,7 @@ func (s *store) update(i int32, row *Row) bool {
 	row.Match = want.Match
 	row.Shard = want.Shard
 	row.Meta = want.Meta
+	row.MetaTypes = want.MetaTypes
 	return true
 }
 

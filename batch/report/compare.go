@@ -1,9 +1,12 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -348,4 +351,29 @@ func Spending(usage agent.Usage) string {
 		return text.Dollars(usage.Cost)
 	}
 	return fmt.Sprintf("%d tokens", usage.TotalTokens)
+}
+
+// Differences returns the fields in which the outputs differ, if both are objects, and otherwise the outputs.
+func (p Pair) Differences() (before, after string) {
+	before = p.Before.Output
+	after = p.After.Output
+	var sides [2]map[string]json.RawMessage
+	if json.Unmarshal([]byte(before), &sides[0]) != nil || json.Unmarshal([]byte(after), &sides[1]) != nil {
+		return before, after
+	}
+	for name, value := range sides[0] {
+		if bytes.Equal(value, sides[1][name]) {
+			delete(sides[0], name)
+			delete(sides[1], name)
+		}
+	}
+	return fieldsText(sides[0]), fieldsText(sides[1])
+}
+
+func fieldsText(fields map[string]json.RawMessage) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		parts = append(parts, name+": "+string(fields[name]))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "(absent)")
 }

@@ -67,3 +67,10 @@ func TestAComparisonListsWhatChanged(t *testing.T) {
 		t.Errorf("the page does not show the output as text: %v", err)
 	}
 }
+
+func TestAChangedOutputIsToldByTheFieldsThatDiffer(t *testing.T) {
+	p := Pair{Before: Outcome{Output: `{"a":"long","b":1}`}, After: Outcome{Output: `{"a":"long","b":2,"c":[]}`}}
+	if before, after := p.Differences(); before != "b: 1" || after != "b: 2, c: []" {
+		t.Errorf("got %q and %q", before, after)
+	}
+}

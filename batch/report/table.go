@@ -36,6 +36,8 @@ func (r *Report) WriteTable(w io.Writer, name string) error {
 type tableLayout struct {
 	hasID, hasRepeat bool
 	inputs, outputs  fields
+	// typed says that the inputs came from a workbook, which knows a number from text.
+	typed bool
 	// wholeOutput puts each output in the one column "answer".
 	wholeOutput bool
 }
@@ -46,6 +48,7 @@ func (r *Report) tableLayout() *tableLayout {
 	for row := range r.everyTask() {
 		l.inputs.add(string(row.Meta))
 		l.outputs.add(l.outputFields(row))
+		l.typed = l.typed || len(row.MetaTypes) > 0
 		l.hasRepeat = l.hasRepeat || row.Repeat > 0
 		lacksMeta = lacksMeta || len(row.Meta) == 0
 	}
@@ -65,7 +68,7 @@ func (l *tableLayout) columns() (columns []table.Column) {
 		columns = append(columns, table.Column{Name: "id"})
 	}
 	for _, name := range l.inputs.names {
-		columns = append(columns, table.Column{Name: name, Untyped: true})
+		columns = append(columns, table.Column{Name: name, Untyped: !l.typed})
 	}
 	if l.hasRepeat {
 		columns = append(columns, table.Column{Name: "repeat"})
@@ -81,7 +84,13 @@ func (l *tableLayout) appendCells(cells []table.Cell, row *batch.Row) []table.Ce
 	if l.hasID {
 		cells = append(cells, table.TextCell(row.ID))
 	}
+	first := len(cells)
 	cells = l.inputs.appendCells(cells, string(row.Meta))
+	for key, value := range gjson.ParseBytes(row.MetaTypes).ForEach {
+		if place, known := l.inputs.places[key.Str]; known {
+			cells[first+place] = table.WithType(cells[first+place], value)
+		}
+	}
 	if l.hasRepeat {
 		cells = append(cells, table.NumberCell(strconv.Itoa(max(row.Repeat, 1))))
 	}

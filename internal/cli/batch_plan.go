@@ -42,7 +42,8 @@ func (b *batchRun) printPlan(a *app.App, m *batch.Manifest) error {
 	// A queue's workers have their own models and tools, which need not exist here.
 	queued := b.c.IsSet(&b.queue)
 	if queued {
-		if a, err = newApp(b.c, a.Config, b.options); err == nil {
+		a, err = newApp(b.c, a.Config, b.options)
+		if err == nil {
 			defer closeOrWarn(b.con, a)
 		}
 	}

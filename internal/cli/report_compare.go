@@ -71,8 +71,9 @@ func comparisonText(out *stream, c *report.Comparison) string {
 		from := p.Before.Verdict()
 		to := p.After.Verdict()
 		if p.Change == "output" {
-			from = text.Line(p.Before.Output, 50)
-			to = text.Line(p.After.Output, 50)
+			from, to = p.Differences()
+			from = text.Line(from, 50)
+			to = text.Line(to, 50)
 		}
 		line := fmt.Sprintf("  %-7s %s: %s → %s", p.Change, text.Line(p.ID, 80), from, to)
 		lines = append(lines, text.Printable(line))

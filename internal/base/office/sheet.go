@@ -41,6 +41,8 @@ const (
 type Value struct {
 	Kind    CellKind
 	formula bool
+	// style is the cell's, in the workbook that it was read from.
+	style int32
 	// Number is a Number's value, a Date's days since 30 December 1899, or 1 for true.
 	Number float64
 }
@@ -217,6 +219,7 @@ func (r *sheetReader) readCell() (err error) {
 		r.calculated = true
 	}
 	value.formula = formula
+	value.style = int32(style)
 	if shown != "" || value.Kind != Text {
 		r.row.set(column, shown, value)
 	}

@@ -14,8 +14,9 @@ type Book struct {
 
 	parts   archive
 	strings []string
-	// formats has the number format of each cell style.
+	// formats has the number format of each cell style, and codes its code.
 	formats  []*numberFormat
+	codes    []string
 	date1904 bool
 	// recalculates says that the writer left the formulas for Excel to work out.
 	recalculates bool
@@ -107,16 +108,43 @@ func (b *Book) readStyles(part string) error {
 		return err
 	}
 	formats := map[int]*numberFormat{}
+	codes := map[int]string{}
 	for _, format := range styles.Formats {
-		formats[format.ID] = parseFormat(format.Code)
+		codes[format.ID] = format.Code
 	}
 	for _, style := range styles.Cells {
-		if formats[style.Format] == nil {
-			formats[style.Format] = parseFormat(builtinFormat(style.Format))
+		id := style.Format
+		if _, parsed := formats[id]; !parsed {
+			codes[id] = cmp.Or(codes[id], builtinFormat(id))
+			formats[id] = parseFormat(codes[id])
+			if formats[id] == nil {
+				codes[id] = ""
+			}
 		}
-		b.formats = append(b.formats, formats[style.Format])
+		b.formats = append(b.formats, formats[id])
+		b.codes = append(b.codes, codes[id])
 	}
 	return nil
+}
+
+// Formats has a workbook's format codes, and nothing else of it.
+type Formats []string
+
+// Formats returns the codes that the workbook's values are shown with.
+func (b *Book) Formats() Formats { return b.codes }
+
+// Cell returns a cell that was read, as one to write.
+func (f Formats) Cell(shown string, value Value) Cell {
+	cell := Cell{Text: shown, Value: value}
+	if value.style >= 0 && int(value.style) < len(f) {
+		cell.Format = f[value.style]
+	}
+	// Excel and LibreOffice number the days before March 1900 differently.
+	const march1900 = 61
+	if value.Kind == Date && value.Number >= 1 && value.Number < march1900 {
+		return Cell{Text: shown}
+	}
+	return cell
 }
 
 func (b *Book) readStrings(name string) error {

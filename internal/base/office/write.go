@@ -66,6 +66,8 @@ const (
 	headerStyle
 	// quotedStyle keeps text such as =1+1 from becoming a formula when someone edits the cell.
 	quotedStyle
+	// wrappedStyle is for text that has several lines, or is wider than any column.
+	wrappedStyle
 	firstFormatStyle
 )
 
@@ -84,7 +86,8 @@ type BookWriter struct {
 func NewBookWriter(header []string) *BookWriter {
 	s := &BookWriter{header: header}
 	for _, name := range header {
-		s.widths = append(s.widths, utf8.RuneCountInString(name))
+		const filterButton = 2
+		s.widths = append(s.widths, utf8.RuneCountInString(name)+filterButton)
 	}
 	return s
 }
@@ -169,7 +172,7 @@ func (s *BookWriter) writeSheet(out *bufio.Writer, rows iter.Seq[[]Cell]) {
 		}
 		put(out, "</row>")
 	}
-	put(out, "</sheetData></worksheet>")
+	put(out, `</sheetData><autoFilter ref="A1:`, last, `"/></worksheet>`)
 }
 
 func (s *BookWriter) writeCell(out *bufio.Writer, reference string, cell Cell) {
@@ -182,6 +185,8 @@ func (s *BookWriter) writeCell(out *bufio.Writer, reference string, cell Cell) {
 	case cell.Text == "":
 	case strings.ContainsRune("=+-@", rune(cell.Text[0])):
 		writeText(out, reference, cell.Text, quotedStyle)
+	case strings.Contains(cell.Text, "\n") || utf8.RuneCountInString(cell.Text) > widestColumn:
+		writeText(out, reference, cell.Text, wrappedStyle)
 	default:
 		writeText(out, reference, cell.Text, plainStyle)
 	}
@@ -241,18 +246,24 @@ func (s *BookWriter) writeStyles(out *bufio.Writer) {
 	for i, code := range s.formats {
 		put(out, fmt.Sprintf(`<numFmt numFmtId="%d" formatCode="%s"/>`, firstCustomFormat+i, html.EscapeString(code)))
 	}
-	const font, rest = `<sz val="11"/><name val="Calibri"/></font>`, ` fillId="0" borderId="0" xfId="0"/>`
+	const (
+		font    = `<sz val="11"/><name val="Calibri"/></font>`
+		rest    = ` fillId="0" borderId="0" xfId="0" applyAlignment="1">`
+		top     = `<alignment vertical="top"/></xf>`
+		wrapped = `<alignment vertical="top" wrapText="1"/></xf>`
+	)
 	put(out, `</numFmts><fonts count="2"><font>`+font+`<font><b/>`+font+`</fonts>`,
 		`<fills count="2"><fill><patternFill patternType="none"/></fill>`,
 		`<fill><patternFill patternType="gray125"/></fill></fills>`,
 		`<borders count="1"><border><left/><right/><top/><bottom/><diagonal/></border></borders>`,
 		`<cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>`,
 		fmt.Sprintf(`<cellXfs count="%d">`, firstFormatStyle+len(s.formats)),
-		`<xf numFmtId="0" fontId="0"`+rest,
-		`<xf numFmtId="0" fontId="1" applyFont="1"`+rest,
-		`<xf numFmtId="0" fontId="0" quotePrefix="1"`+rest)
+		`<xf numFmtId="0" fontId="0"`+rest+top,
+		`<xf numFmtId="0" fontId="1" applyFont="1"`+rest+wrapped,
+		`<xf numFmtId="0" fontId="0" quotePrefix="1"`+rest+wrapped,
+		`<xf numFmtId="0" fontId="0"`+rest+wrapped)
 	for i := range s.formats {
-		put(out, fmt.Sprintf(`<xf numFmtId="%d" fontId="0" applyNumberFormat="1"`, firstCustomFormat+i), rest)
+		put(out, fmt.Sprintf(`<xf numFmtId="%d" fontId="0" applyNumberFormat="1"`, firstCustomFormat+i), rest+top)
 	}
 	put(out, `</cellXfs><cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles>`,
 		"</styleSheet>")

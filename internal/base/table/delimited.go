@@ -208,6 +208,7 @@ func readDelimited(name, text string, options Options) ([]Row, error) {
 	if allSpaced {
 		dropSeparatorSpaces(rows)
 	}
+	l.nameBlankColumns(rows)
 	rows, err := screen(name, rows, cutOff(text, rows), options)
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		problems = append(problems, joined.Unwrap()...)

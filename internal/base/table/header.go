@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/office"
 )
 
 // headerSearch is how many rows of titles and notes may stand above the header.
@@ -28,15 +29,32 @@ type header struct {
 	// will be asked for. Only the header that was chosen has them.
 	keys  []string
 	asked map[string]int
+	// formats are those of a workbook.
+	formats office.Formats
 }
 
 // choose does once what would otherwise be done for each row.
 func (h *header) choose(options Options) {
-	h.keys = DistinctNames(h.names)
 	h.asked = map[string]int{}
 	for _, column := range slices.Concat(options.Columns, options.Optional) {
 		h.asked[column] = indexOf(h.names, column)
 	}
+}
+
+// nameBlankColumns sets the keys. A column with values but no name is called by its letter, so that it is not lost.
+func (h *header) nameBlankColumns(rows []Row) {
+	names := slices.Clone(h.names)
+	if slices.Contains(names, "") {
+		for _, row := range rows {
+			cells := row.Value.(*record).cells
+			for i, cell := range cells[:min(len(cells), len(names))] {
+				if names[i] == "" && strings.TrimSpace(cell) != "" {
+					names[i] = "(column " + office.ColumnName(i) + ")"
+				}
+			}
+		}
+	}
+	h.keys = DistinctNames(names)
 }
 
 func (h *header) indexOf(name string) int {

@@ -52,7 +52,7 @@ func child(v Value, name string) (Value, bool) {
 	return nil, false
 }
 
-// JSON returns the row as an object. Columns with one name are numbered, and those with none are left out.
+// JSON returns the row as an object. Columns with one name are numbered, and empty ones with none are left out.
 func (r Row) JSON() json.RawMessage {
 	cells, ok := r.Value.(*record)
 	if !ok {

@@ -12,7 +12,7 @@ import (
 )
 
 func readWorkbook(name string, data []byte, options Options) ([]Row, error) {
-	lines, err := readSheet(data, options.Sheet)
+	lines, formats, err := readSheet(data, options.Sheet)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -27,6 +27,7 @@ func readWorkbook(name string, data []byte, options Options) ([]Row, error) {
 		return nil, err
 	}
 	h.choose(options)
+	h.formats = formats
 	body := lines[h.index+1:]
 	if err := h.checkFormulas(name, body, options); err != nil {
 		return nil, err
@@ -50,6 +51,7 @@ func readWorkbook(name string, data []byte, options Options) ([]Row, error) {
 		options.notify("%s:%d: left out %s that the sheet hides or filters out; --keep-rows hidden includes them",
 			name, hidden[0], text.Plural(len(hidden), "row"))
 	}
+	h.nameBlankColumns(rows)
 	return screen(name, rows, nil, options)
 }
 
@@ -90,10 +92,10 @@ func (h header) checkFormulas(name string, body []office.Row, options Options) e
 	return nil
 }
 
-func readSheet(data []byte, wanted string) ([]office.Row, error) {
+func readSheet(data []byte, wanted string) ([]office.Row, office.Formats, error) {
 	book, err := office.OpenBook(data)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var sheet office.Sheet
 	if wanted == "" {
@@ -102,9 +104,10 @@ func readSheet(data []byte, wanted string) ([]office.Row, error) {
 		sheet, err = namedSheet(book, wanted)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return book.Rows(sheet)
+	rows, err := book.Rows(sheet)
+	return rows, book.Formats(), err
 }
 
 func sheetNames(sheets []office.Sheet) []string {
