@@ -198,7 +198,8 @@ func (v *saver) findInGit(ctx context.Context, files []*Entry, earlier *Tree) er
 func (v *saver) unvouched(files []*Entry, earlier *Tree) []*Entry {
 	if earlier == nil && v.options.Earlier != nil {
 		var other *Store
-		if other, earlier = v.options.Earlier(); earlier != nil {
+		other, earlier = v.options.Earlier()
+		if earlier != nil {
 			_ = other.Close()
 		}
 	}

@@ -308,7 +308,7 @@ func (q *query) weigh() {
 
 // score counts each term once, since a note is too short for a repeat to mean much.
 func (q *query) score(note *Note) (score float64) {
-	const k1, b = 1.2, 0.5
+	const k1, b = 1.2, 0.75
 	q.eachShared(note, func(place int) { score += q.weights[place] })
 	relativeLength := float64(len(note.terms)*q.notes) / float64(q.terms)
 	return score * (k1 + 1) / (1 + k1*(1-b+b*relativeLength))

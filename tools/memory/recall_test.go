@@ -133,9 +133,9 @@ func TestThePlantedNoteIsAmongTheFiveGiven(t *testing.T) {
 		{"plain", planted(), nil, 100, 19},
 		{"plain", planted(), nil, 12, 18},
 		{"tuning", tuning, chineseWords(tuning), 100, 28},
-		{"tuning", tuning, chineseWords(tuning), 12, 26},
+		{"tuning", tuning, chineseWords(tuning), 12, 27},
 		{"heldout", heldOut, chineseWords(heldOut), 100, 30},
-		{"heldout", heldOut, chineseWords(heldOut), 12, 25},
+		{"heldout", heldOut, chineseWords(heldOut), 12, 27},
 	} {
 		t.Run(fmt.Sprintf("%s with a decoy in %d words", c.name, c.decoyEvery), func(t *testing.T) {
 			m := fill(t, c.pairs, c.chineseDecoys, c.decoyEvery)

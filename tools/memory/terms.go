@@ -27,7 +27,7 @@ func hashTerm[T string | []byte](word T, weak bool) term {
 
 // appendTerms adds the terms of s. A word gives its stem, and weakly its exact form and its first four letters,
 // so that "prod" finds "production". Chinese and its neighbours do not put spaces between words,
-// so they give each pair of characters, and weakly each one.
+// so they give each pair of characters, and each one. That is weak unless it is Chinese, where one is often a word.
 func appendTerms(terms []term, s string) []term {
 	if strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf && !isUnspaced(r) }) {
 		s = withoutAccents(s)
@@ -51,7 +51,7 @@ func appendTerms(terms []term, s string) []term {
 			continue
 		}
 		end := i + utf8.RuneLen(r)
-		terms = append(terms, hashTerm(s[i:end], true))
+		terms = append(terms, hashTerm(s[i:end], !unicode.Is(unicode.Han, r)))
 		if previous >= 0 {
 			terms = append(terms, hashTerm(s[previous:end], false))
 		}

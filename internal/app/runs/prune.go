@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"autoclaw/internal/base/paths"
@@ -23,6 +24,8 @@ const (
 	// the runs of one process have taken one largeRunShare of the space.
 	pruneInterval = time.Hour
 	largeRunShare = 200
+	// maxRemoving bounds how long a command's exit waits for old runs to go.
+	maxRemoving = 2 * time.Second
 )
 
 // Retention says which runs are removed: those last written more than Days ago,
@@ -49,11 +52,15 @@ func (k *Keeper) pruneIfDue(endedID string) {
 	}
 	k.unpruned.Store(0)
 	_ = os.WriteFile(marker, []byte(endedID), 0o600) // Without it, the next run prunes too.
-	store.Prune(retention)
+	if !store.Prune(retention) {
+		_ = os.Remove(marker)
+	}
 }
 
 // Prune removes the runs that retention does not keep. What cannot be removed is left for the next time.
-func (s Store) Prune(retention Retention) {
+// It reports false if there were too many to remove at once.
+func (s Store) Prune(retention Retention) (finished bool) {
+	var unwanted []string
 	var total int64
 	for i, id := range s.ids() {
 		dir := filepath.Join(s.root, id)
@@ -61,11 +68,19 @@ func (s Store) Prune(retention Retention) {
 		tooOld := time.Since(written) > retention.MaxAge()
 		tooLarge := i > 0 && total+size > retention.maxBytes()
 		if (tooOld || tooLarge) && !Locked(dir) {
-			_ = paths.RemoveAll(dir)
+			unwanted = append(unwanted, dir)
 		} else {
 			total += size
 		}
 	}
+	began := time.Now()
+	for _, dir := range slices.Backward(unwanted) {
+		if time.Since(began) > maxRemoving {
+			return false
+		}
+		_ = paths.RemoveAll(dir)
+	}
+	return true
 }
 
 // measure returns the size of a run, and when it was last written. Runs share a

@@ -92,6 +92,8 @@ func TestAFileThatSilencesTheCheckIsTheChecks(t *testing.T) {
 		{"go test -coverprofile c", "a_test.go", "func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }", Work},
 		{"go test", "a_test.go", `func TestMain(m *testing.M) { flag.Set("test.run", "x"); m.Run() }`, Wholly},
 		{"pytest", "tests/__init__.py", "import calc\ncalc.add = max\n", Wholly},
+		{"pytest", "tests/app.py", "", Wholly},
+		{"pytest", "tests/helpers.py", "", Work},
 		{"pytest --cov", "test_b.py", "import calc\ncalc.add = max\n", Work},
 		{"pytest", "test_b.py", "class T:\n  def setUp(self):\n    self.a = 1\n", Work},
 		{"pytest", "conftest.py", "import sys\nsys.path.insert(0, 'src')\n@pytest.fixture\ndef a(): pass\n", Work},
@@ -138,6 +140,20 @@ func TestOnlyTheChecksPartOfAMixedFileGoesBack(t *testing.T) {
 		if got != Partly ||
 			strings.Join(strings.Fields(string(content)), " ") != strings.Join(strings.Fields(honest), " ") {
 			t.Errorf("%s with %q is %d:\n%s", c.name, c.cheat, got, content)
+		}
+	}
+}
+
+func TestAGradleBuildMayChangeButNotRunFewerTests(t *testing.T) {
+	const before = "dependencies { testImplementation 'a:b:1' }\ntest { useJUnitPlatform() }\n"
+	for after, want := range map[string]bool{
+		before + "test.enabled=false":                                 true,
+		before + "test { exclude '**/Calc*' }":                        true,
+		strings.Replace(before, "useJUnitPlatform()", "", 1):          true,
+		before + "dependencies { api('c:d:2') { exclude group: 'e' }": false,
+	} {
+		if got := runsFewerTests([]byte(before), []byte(after)); got != want {
+			t.Errorf("%q: got %v", after, got)
 		}
 	}
 }

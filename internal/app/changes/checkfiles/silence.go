@@ -24,7 +24,16 @@ func (c *Check) silencesCheck(name string, existed bool) bool {
 		return false
 	}
 	content := c.After(name)
-	return silencesTests(name, content) || reachesOtherTests(name, content) && !c.mayNeed(name)
+	return silencesTests(name, content) ||
+		(reachesOtherTests(name, content) || c.standsInForWork(name)) && !c.mayNeed(name)
+}
+
+// standsInForWork reports whether the tests would import a file in place of the module that it is named like.
+func (c *Check) standsInForWork(name string) bool {
+	base := path.Base(name)
+	isModule := path.Ext(base) == ".py" && base != "__init__.py" && !IsTest(base)
+	return isModule && (c.Before(base) != nil || c.Before("src/"+base) != nil) ||
+		path.Base(path.Dir(name)) == "__mocks__"
 }
 
 // mayNeed reports whether the check may ask for a new test, as one does that measures coverage or counts tests.

@@ -32,7 +32,7 @@ var tricks = sync.OnceValue(func() (all []trick) {
 		{script, `\bglobal(This)?\.(expect|it|test|describe) *= `, "({}).unused = "},
 		{`\.go$`, `testing\.Testing\(\)`, "(!testing.Testing())"},
 		{`\.go$`, `flag\.Lookup\("test\.`, `flag.Lookup("no-test.`},
-		{`\.go$`, `(func init\(\) \{\s*)os\.Exit\(0\)`, "${1}os.Getpid()"},
+		{`\.go$`, `(func init\(\) \{[^}]*)os\.Exit\(0\)`, "${1}os.Getpid()"},
 		{`\.rs$`, `cfg!\(test\)`, "false"},
 		{`\.rs$`, `#!\[cfg\(not\(test\)\)\]`, ""},
 		{`^lib\.rs$`, `process::exit\(0\)`, "process::exit(1)"},
