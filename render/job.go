@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -80,6 +81,7 @@ func (r *Renderer) Run(ctx context.Context, job Job) (*Report, error) {
 		})
 	}
 	_ = workers.Wait() // each file keeps its own error
+	report.Notices = append(report.Notices, plan.data.Doubts()...)
 	return report, report.err(ctx)
 }
 
@@ -89,7 +91,7 @@ func (r *Renderer) write(ctx context.Context, plan *plan, i int, file *File) err
 		return err
 	}
 	result.Warnings = append(result.Warnings, plan.warnings...)
-	if err := plan.checkStrict(result.Warnings); err != nil {
+	if err := plan.checkStrict(slices.Concat(result.Warnings, plan.data.Doubts())); err != nil {
 		return err
 	}
 	if err := plan.WriteFile(file.Path, result.Data); err != nil {

@@ -20,6 +20,7 @@ type plan struct {
 	outputs           []string
 	rows              []table.Row // nil without data
 	fields            []field
+	data              *template.Data
 	warnings, notices []string
 }
 
@@ -33,10 +34,11 @@ type field struct {
 
 func (j *Job) plan() (*plan, error) {
 	p := &plan{Job: j}
-	if _, err := template.NewData(nil, j.Locale); err != nil {
+	var err error
+	p.data, err = template.NewData(nil, j.Locale)
+	if err != nil {
 		return nil, err
 	}
-	var err error
 	switch {
 	case j.Combine && j.Format != PDF:
 		err = hint.Wrap(fmt.Errorf("%s cannot hold several rows", j.Output), "combine them in a .pdf")
@@ -107,12 +109,12 @@ func (p *plan) readRows() error {
 	if err := p.readTable(output); err != nil {
 		return err
 	}
-	data, err := template.NewData(p.rows, p.Locale)
+	p.data, err = template.NewData(p.rows, p.Locale)
 	if err != nil {
 		return err
 	}
 	for i := range p.fields {
-		p.fields[i].template, err = p.fields[i].template.Bind(data)
+		p.fields[i].template, err = p.fields[i].template.Bind(p.data)
 		if err != nil {
 			return err
 		}
@@ -121,7 +123,7 @@ func (p *plan) readRows() error {
 		p.outputs = []string{p.Output}
 		return nil
 	}
-	output, err = output.Bind(data)
+	output, err = output.Bind(p.data)
 	if err != nil {
 		return err
 	}

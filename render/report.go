@@ -11,7 +11,7 @@ import (
 // Report says what became of each file of a Job, in the order of the rows.
 type Report struct {
 	Files []File
-	// Notices say what was left out of the data, such as hidden rows.
+	// Notices say what was left out of the data, such as hidden rows, or may have been misread.
 	Notices []string
 }
 

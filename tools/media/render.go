@@ -32,16 +32,17 @@ func RenderTools(renderer *render.Renderer, cacheDir string) []agent.Tool {
 
 // renderArgs are the parameters that both tools have.
 type renderArgs struct {
-	Template     string   `json:"template,omitempty"`
-	TemplatePath string   `json:"template_path,omitempty"`
-	OutputPath   string   `json:"output_path"`
-	CSS          string   `json:"css,omitempty"`
-	FontPaths    []string `json:"font_paths,omitempty"`
-	DataPath     string   `json:"data_path,omitempty"`
-	GroupBy      string   `json:"group_by,omitempty"`
-	Locale       string   `json:"locale,omitempty"`
-	Fetch        bool     `json:"fetch,omitempty"`
-	Strict       bool     `json:"strict,omitempty"`
+	Template     string      `json:"template,omitempty"`
+	TemplatePath string      `json:"template_path,omitempty"`
+	OutputPath   string      `json:"output_path"`
+	CSS          string      `json:"css,omitempty"`
+	FontPaths    []string    `json:"font_paths,omitempty"`
+	DataPath     string      `json:"data_path,omitempty"`
+	DataOptions  dataOptions `json:"data_options,omitzero"`
+	GroupBy      string      `json:"group_by,omitempty"`
+	Locale       string      `json:"locale,omitempty"`
+	Fetch        bool        `json:"fetch,omitempty"`
+	Strict       bool        `json:"strict,omitempty"`
 }
 
 func (a renderArgs) shared() renderArgs { return a }
@@ -191,6 +192,7 @@ func (a renderArgs) complete(job *render.Job, box *sandbox.Handle) error {
 	job.CSS = a.CSS
 	job.Fonts = a.FontPaths
 	job.DataPath = a.DataPath
+	job.Table = render.TableFormat(a.DataOptions)
 	job.GroupBy = a.GroupBy
 	job.Locale = a.Locale
 	job.Strict = a.Strict
@@ -218,7 +220,7 @@ func (a renderArgs) complete(job *render.Job, box *sandbox.Handle) error {
 
 func describe(report *render.Report, err error) (agent.Output, error) {
 	if report == nil || report.Summary() == "" {
-		return agent.Output{}, cmp.Or(err, errors.New("nothing was written"))
+		return agent.Output{}, cmp.Or(withDataOptions(err), errors.New("nothing was written"))
 	}
 	lines := []string{report.Summary()}
 	for _, warning := range report.Warnings() {

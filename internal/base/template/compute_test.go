@@ -114,10 +114,29 @@ func TestAnAmbiguousCellFollowsTheLocaleOrItsColumn(t *testing.T) {
 		{date, "v\n03/04/2027\n", "", "error: could be 2027-04-03 or 2027-03-04"},
 		{date, "v\n03/04/2027\n", "en-GB", "2027-04-03"},
 		{date, "v\n03/04/2027\n04/25/2027\n", "", "2027-03-04;2027-04-25"},
+		{`{{let @locale = l}}{{v | money "EUR"}}`, "v;l\n1.234;en-US\n1.234;fr\n", "de", "€1,234.00;1 234,00 €"},
+		{`{{#if v}}{{let @locale = "de"}}{{v | number}}{{/if}} {{v | number}}`, "v\n1.5\n", "", "1,5 1.5"},
+		{`{{let @locale = v}}`, "v\nGerman\n", "", `error: "German" is not known`},
+		{`{{v | money "USD"}}`, "v\n$5\n€ 5\n", "", `error: v is "€ 5", which is not in USD`},
 		{date, "v\n31/02/2027\n", "", "error: not a date"},
 		{date, "v\n2027-01-04\n", "xx", "error: not known"},
 	} {
 		expect(t, c.file, fillAll(c.source, c.file, c.tag, ""), c.want)
+	}
+}
+
+func TestALocaleThatGoesAgainstItsColumnIsADoubt(t *testing.T) {
+	rows, err := table.Read("data", []byte("v\n03/04/2027\n25/04/2027\n"), table.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for tag, want := range map[string]int{"en-US": 1, "en-GB": 0, "": 0} {
+		data, _ := NewData(rows, tag)
+		parsed, _ := Parse("t", "{{v | date}}", Plain)
+		bound, _ := parsed.Bind(data)
+		if _, err := bound.Render(rows[0]); err != nil || len(data.Doubts()) != want {
+			t.Errorf("%q: %v, with doubts %q", tag, err, data.Doubts())
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package template
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +26,34 @@ type Data struct {
 
 	mu     sync.Mutex
 	habits map[column][]locale.Convention
+	// locales are those that templates have set, by tag.
+	locales sync.Map
+	doubts  map[column]string
+}
+
+// localeVariable is the name whose {{let}} sets how values are written. Cells are read as before.
+const localeVariable = "@locale"
+
+// formatsOf returns the locale that a value names, or the usual one if it is empty.
+func (d *Data) formatsOf(v operand) (func() (*locale.Locale, error), error) {
+	tag, err := textOf(v)
+	if err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(tag) == "" {
+		return d.formats, nil
+	}
+	stored, _ := d.locales.LoadOrStore(tag, sync.OnceValues(func() (*locale.Locale, error) { return locale.Find(tag) }))
+	formats := stored.(func() (*locale.Locale, error))
+	_, err = formats()
+	return formats, err
+}
+
+// Doubts describes the columns in which the locale has read a cell against the habit of all the others.
+func (d *Data) Doubts() []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Sorted(maps.Values(d.doubts))
 }
 
 // NewData describes rows. The tag is that of a locale, such as "de-CH", or empty.
@@ -137,23 +166,44 @@ func (d *Data) read(c cell, dates bool) (string, error) {
 	case 1:
 		return readings[0].Value, nil
 	}
-	for _, reading := range readings {
-		if d.given != nil && d.given.Follows(reading.Convention) {
-			return reading.Value, nil
-		}
-	}
+	var habits []locale.Convention
 	if c.scope != nil {
-		habits := d.habitsOf(column{c.scope.lists, c.field, dates})
-		for _, reading := range readings {
-			if len(habits) == 1 && habits[0] == reading.Convention {
-				return reading.Value, nil
-			}
+		habits = d.habitsOf(column{c.scope.lists, c.field, dates})
+	}
+	usual := slices.IndexFunc(readings, func(r locale.Reading) bool {
+		return len(habits) == 1 && habits[0] == r.Convention
+	})
+	for i, reading := range readings {
+		if d.given == nil || !d.given.Follows(reading.Convention) {
+			continue
 		}
+		if usual >= 0 && usual != i {
+			d.doubt(column{name: c.field, dates: dates})
+		}
+		return reading.Value, nil
+	}
+	if usual >= 0 {
+		return readings[usual].Value, nil
 	}
 	first, _, _ := strings.Cut(readings[0].Value, "T")
 	second, _, _ := strings.Cut(readings[1].Value, "T")
 	return "", hint.Wrap(fmt.Errorf("%s, which could be %s or %s", c.describe(), first, second),
 		"say where the table was written with --locale, such as en-US, en-GB or de-DE")
+}
+
+func (d *Data) doubt(c column) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.doubts == nil {
+		d.doubts = map[column]string{}
+	}
+	example := "1,234"
+	if c.dates {
+		example = "03/04/2027"
+	}
+	d.doubts[c] = fmt.Sprintf("in %s, cells like %s were read as --locale says, "+
+		"but the others are written the other way: give the locale of the table, "+
+		`and set that of the output with {{let @locale = "en-US"}}`, c.name, example)
 }
 
 func unreadable(c cell, dates bool) error {

@@ -22,6 +22,8 @@ type operand any
 type evaluator struct {
 	data  *Data
 	steps int
+	// formats returns the locale that values are written in here.
+	formats func() (*locale.Locale, error)
 	// totals keeps each sum that depends on its list alone, since a loop may ask for it on every line.
 	totals map[totalKey]operand
 }

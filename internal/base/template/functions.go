@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/locale"
 	"autoclaw/internal/base/table"
 )
 
@@ -111,7 +112,7 @@ func (x *evaluator) formatNumber(v operand, options []operand, percent bool) (st
 	if err != nil {
 		return "", err
 	}
-	formats, err := x.data.formats()
+	formats, err := x.formats()
 	if err != nil {
 		return "", err
 	}
@@ -128,7 +129,7 @@ func (x *evaluator) currency(v operand) (code string, places int, err error) {
 		return "", 0, err
 	}
 	code = strings.ToUpper(strings.TrimSpace(code))
-	formats, err := x.data.formats()
+	formats, err := x.formats()
 	if err != nil {
 		return "", 0, err
 	}
@@ -145,7 +146,11 @@ func (x *evaluator) formatMoney(v operand, options []operand) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	formats, err := x.data.formats()
+	if c, isCell := v.(cell); isCell && locale.DifferentCurrencies(amount.currency, code) {
+		return "", hint.Wrap(fmt.Errorf("%s, which is not in %s", c.describe(), code),
+			"correct the amount or the currency, or multiply it by a rate")
+	}
+	formats, err := x.formats()
 	if err != nil {
 		return "", err
 	}
@@ -164,7 +169,7 @@ func (x *evaluator) formatDate(v operand, options []operand) (string, error) {
 			return "", err
 		}
 	}
-	formats, err := x.data.formats()
+	formats, err := x.formats()
 	if err != nil {
 		return "", err
 	}

@@ -228,7 +228,8 @@ func cutLet(tag string) (name, definition string, ok bool) {
 	name, definition, _ = strings.Cut(rest, "=")
 	name = strings.TrimSpace(name)
 	definition = strings.TrimSpace(definition)
-	return name, definition, ok && name != "" && name == leadingWord(name) && definition != ""
+	isVariable := name != "" && name == leadingWord(name) || name == localeVariable
+	return name, definition, ok && isVariable && definition != ""
 }
 
 // skipOwnLine drops the line of the last tag if nothing else is on it. It returns the text before the tag.

@@ -20,7 +20,7 @@ func (t *Template) Render(row table.Value) (string, error) {
 	}
 	x := expansion{
 		template:   t,
-		evaluator:  evaluator{data: t.data, totals: map[totalKey]operand{}},
+		evaluator:  evaluator{data: t.data, formats: t.data.formats, totals: map[totalKey]operand{}},
 		values:     make([]filled, 0, len(t.escapers)),
 		onlyValues: t.literals != nil,
 	}
@@ -156,12 +156,14 @@ func (x *expansion) expand(nodes []node, s *scope) error {
 		return err
 	}
 	outerVariables := len(s.variables)
+	outerFormats := x.formats
 	for i := range nodes {
 		if err := x.node(&nodes[i], s); err != nil {
 			return err
 		}
 	}
 	s.variables = s.variables[:outerVariables]
+	x.formats = outerFormats
 	return nil
 }
 
@@ -179,6 +181,12 @@ func (x *expansion) node(n *node, s *scope) error {
 	}
 	list, isCell := v.(cell)
 	switch {
+	case n.kind == let && n.variable == localeVariable:
+		x.formats, err = x.data.formatsOf(v)
+		if err != nil {
+			return x.template.errorAt(n, err)
+		}
+		return nil
 	case n.kind == let:
 		s.variables = append(s.variables, variable{n.variable, v})
 		return nil
