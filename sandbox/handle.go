@@ -202,7 +202,8 @@ func (h *Handle) Baseline() Baseline { return h.baseline }
 // whose name differs for each task, is given as "$TMPDIR".
 func (h *Handle) Writable() (folders []string) {
 	for _, folder := range h.rules.Writable {
-		if !paths.Inside(folder, h.box.guard.Scratch) {
+		inCopy := h.rules.Copy != nil && paths.Inside(folder, h.rules.Copy.Dir)
+		if inCopy || !paths.Inside(folder, h.box.guard.Scratch) {
 			folders = append(folders, h.rules.Shown(folder))
 		} else if folder == h.TempDir() {
 			folders = append(folders, "$TMPDIR")

@@ -32,10 +32,12 @@ func createStore(root string) (Store, error) {
 		return Store{root: paths.Real(root)}, nil
 	}
 	// The name is fixed, so that a resume finds what a killed run left.
-	root = filepath.Join(paths.Real(os.TempDir()), fmt.Sprintf("autoclaw-runs-%d", os.Getuid()))
+	// The sandbox closes the folder above it to tasks.
+	private := filepath.Join(paths.Real(os.TempDir()), fmt.Sprint("autoclaw-", os.Getuid()))
+	root = filepath.Join(private, "runs")
 	err := os.MkdirAll(root, 0o700)
-	if err == nil && (paths.Real(root) != root || !isOwnAndWritable(root)) {
-		err = fmt.Errorf("%s belongs to another user", root)
+	if err == nil && (paths.Real(root) != root || !isOwnAndWritable(private) || !isOwnAndWritable(root)) {
+		err = fmt.Errorf("%s belongs to another user", private)
 	}
 	if err != nil {
 		err = fmt.Errorf("there is no place for the run's files: %w", err)
