@@ -39,16 +39,16 @@ func (s *site) limitedGroup(delegated bool) string {
 }
 
 func TestTaskThatExceedsACgroupsLimitsEndsAlone(t *testing.T) {
-	const neighbour = `: > up; until [ -s pid ]; do :; done; read pid < pid
-		while [ -e /proc/$pid ]; do :; done; grep ^0 /proc/self/cgroup | cat`
-	const manySmall = "for i in $(seq 60); do dd if=/dev/zero bs=10M count=1 | sleep 20 & done; wait"
+	const neighbour = `: > up; until [ -s pid ]; do sleep 0.2; done; read pid < pid
+		while [ -e /proc/$pid ]; do sleep 0.2; done; grep ^0 /proc/self/cgroup | cat`
+	const manySmall = "for i in $(seq 60); do dd if=/dev/zero bs=10M count=1 | sleep 100 & done; wait"
 	confined(t, func(s *site) {
 		s.config.AtOnce = true
 		for _, delegated := range []bool{true, false} {
 			for line, reason := range map[string]string{
-				"dd if=/dev/zero of=/dev/null bs=600M count=1; sleep 20": "memory",
+				"dd if=/dev/zero of=/dev/null bs=600M count=1": "memory",
 				manySmall: "memory",
-				"for i in $(seq 400); do sleep 30 & done; wait": "too many processes",
+				"for i in $(seq 400); do sleep 100 & done; wait": "too many processes",
 			} {
 				group := s.limitedGroup(delegated)
 				s.must(os.RemoveAll(s.work + "/pid"))

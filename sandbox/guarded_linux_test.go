@@ -35,6 +35,19 @@ func TestConfinedDotenvIsReadableAndRedacted(t *testing.T) {
 	})
 }
 
+func TestConfinedDotenvInASearchedFolderIsRedacted(t *testing.T) {
+	confined(t, func(s *site) {
+		s.write(s.outside+"/shop/api/.env", "STRIPE_KEY=made-up-far-secret\n")
+		box := s.sandbox()
+		for _, line := range []string{
+			"grep -rh STRIPE ../outside", "cd ../outside && grep -Rh STRIPE",
+			"find .. -name '.e*' -exec cat {} + 2>&-; :",
+		} {
+			s.open(box, Scope{}).prints(line, "STRIPE_KEY=[REDACTED:STRIPE_KEY]")
+		}
+	})
+}
+
 func TestConfinedNamedDotenvIsRedacted(t *testing.T) {
 	confined(t, func(s *site) {
 		s.write(s.outside+"/prod.env", "DB_PASSWORD=made-up-prod-secret\n")

@@ -187,7 +187,9 @@ func TestConfinedGuardMovesWithItsFolder(t *testing.T) {
 		k := s.task()
 		k.passes("mkdir services && git mv api services/ && git add -A 2>&- && ! git ls-files | grep env")
 		s.lacks(s.work + "/api")
-		k.passes("mv services/api services/web")
+		time.Sleep(3 * paths.ClockTick) // or the files are young enough to be the next command's
+		k.passes("mv services/api api")
+		k.passes("mv api services/web")
 		for _, line := range []string{
 			"echo x > services/web/.env.local", "echo x > services/web/nested/.git/hooks/pre-push",
 			`mv services "$TMPDIR/"`,

@@ -159,9 +159,12 @@ func (j *judge) treeLoss(root string) string {
 // absentLoss refuses a command that does nothing but delete one folder that is not
 // there. It would succeed in silence, and its author may well mean another place.
 func (j *judge) absentLoss(p string) string {
+	const longestLone = 512 // a longer line is not split again for each of its deletions
+	if len(j.line) > longestLone || strings.TrimSpace(j.line) != j.source {
+		return ""
+	}
 	words := strings.Fields(j.line)
-	isLone := strings.TrimSpace(j.line) == j.source && len(words) == 3 && words[0] == "rm"
-	if !isLone || text.Among(path.Base(p), buildFolders) {
+	if len(words) != 3 || words[0] != "rm" || text.Among(path.Base(p), buildFolders) {
 		return ""
 	}
 	return "There is no " + excerpt(p) + ", so it would delete nothing."

@@ -10,6 +10,7 @@ import (
 
 	"autoclaw/internal/base/dotenv"
 	"autoclaw/internal/base/paths"
+	"autoclaw/internal/base/text"
 )
 
 // isNamedDotenv is true of a file such as prod.env, whose secrets are redacted although it is not guarded.
@@ -121,12 +122,39 @@ func (r *Rules) noteSecrets(path string) {
 	}
 }
 
-// NoteCommand reads the .env files that a command may show: those in the task's folders, and those that it names.
+// NoteCommand reads the .env files that a command may show: those in the task's
+// folders or in a folder that it searches, and those that it names.
 func (r *Rules) NoteCommand(line string) {
-	for _, path := range r.Dotenvs() {
-		r.noteSecrets(path)
+	for _, s := range slices.Concat(r.surveys(), r.surveySearched(line)) {
+		for _, path := range slices.Concat(s.dotenvs, s.targets) {
+			r.noteSecrets(path)
+		}
 	}
 	r.NoteOutput(line, line)
+}
+
+// surveySearched surveys the other folders whose files a command may print without their names.
+// That costs less than the command's own search.
+func (r *Rules) surveySearched(line string) (surveys []*survey) {
+	words := Words(line)
+	has := func(list string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return text.Among(word, list) })
+	}
+	isRecursive := func(word string) bool { return word[0] == '-' && strings.ContainsAny(word, "rR") }
+	searches := has("rg ag ack rgrep") || has("find") && has("xargs -exec -execdir read") ||
+		has("grep egrep fgrep diff") && slices.ContainsFunc(words, isRecursive)
+	if !searches {
+		return nil
+	}
+	mayBeFolder := func(word string) bool { return strings.ContainsAny(word, "/~*") || text.Among(word, ". .. $HOME") }
+	own := append([]string{r.Dir}, r.Guard.AddDirs...)
+	for _, folder := range slices.Concat(r.Folders(line), r.Named(line, line, mayBeFolder)) {
+		isOther := !paths.InsideAny(folder, own) && !r.IsClosed(folder) && !isKernelFolder(folder)
+		if isOther && paths.IsFolder(folder) {
+			surveys = append(surveys, r.Guard.surveys.get(folder, true, r))
+		}
+	}
+	return surveys
 }
 
 // NoteOutput reads the .env files that a command's output names, as grep's does.

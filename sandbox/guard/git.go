@@ -137,15 +137,16 @@ func (r *Rules) GitConfigAt(folder string) string {
 	return filepath.Join(folder, ".git", "config")
 }
 
-// indexCache remembers which files git tracks, for as long as the index stays as it is.
+// indexCache remembers what git tracks, for as long as an index stays as it is.
 type indexCache struct {
 	mu    sync.Mutex
-	known map[string]indexAnswer
+	known map[string]*indexSummary
 }
 
-type indexAnswer struct {
-	index   fs.FileInfo
-	tracked bool
+type indexSummary struct {
+	info fs.FileInfo
+	// tracked has every .env file of the index, and the other names that were asked for.
+	tracked map[string]bool
 }
 
 // tracks reports whether a repository's index has an entry for path: the name's
@@ -156,6 +157,7 @@ func (c *indexCache) tracks(r Repository, path string) bool {
 	if len(r.Folders) == 0 || err != nil {
 		return false
 	}
+	name = filepath.ToSlash(name)
 	indexPath := filepath.Join(r.Folders[0], "index")
 	info, err := os.Stat(indexPath)
 	if err != nil {
@@ -163,18 +165,45 @@ func (c *indexCache) tracks(r Repository, path string) bool {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	old, ok := c.known[path]
-	if ok && old.index.Size() == info.Size() && old.index.ModTime().Equal(info.ModTime()) {
-		return old.tracked
+	summary := c.known[indexPath]
+	if summary == nil || summary.info.Size() != info.Size() || !summary.info.ModTime().Equal(info.ModTime()) {
+		index, _ := paths.ReadSmallFile(indexPath)
+		summary = &indexSummary{info, trackedDotenvs(index)}
+		if c.known == nil || len(c.known) > 1000 {
+			c.known = map[string]*indexSummary{}
+		}
+		c.known[indexPath] = summary
 	}
-	index, _ := paths.ReadSmallFile(indexPath)
-	entry := binary.BigEndian.AppendUint16(nil, uint16(len(name)))
-	tracked := bytes.Contains(index, append(entry, filepath.ToSlash(name)+"\x00"...))
-	if c.known == nil || len(c.known) > 1000 {
-		c.known = map[string]indexAnswer{}
+	if _, asked := summary.tracked[name]; !asked && !strings.Contains(name, ".env") {
+		index, _ := paths.ReadSmallFile(indexPath)
+		entry := binary.BigEndian.AppendUint16(nil, uint16(len(name)))
+		summary.tracked[name] = bytes.Contains(index, append(entry, name+"\x00"...))
 	}
-	c.known[path] = indexAnswer{info, tracked}
-	return tracked
+	return summary.tracked[name]
+}
+
+// trackedDotenvs finds the entries of an index that have ".env" in their name.
+func trackedDotenvs(index []byte) map[string]bool {
+	const longest = 0xfff // that the length can say
+	names := map[string]bool{}
+	for end := 0; ; {
+		at := bytes.Index(index[end:], []byte(".env"))
+		if at < 0 {
+			return names
+		}
+		at += end
+		rest := bytes.IndexByte(index[at:], 0)
+		if rest < 0 {
+			return names
+		}
+		end = at + rest
+		for start := at; start >= 2 && end-start < longest; start-- {
+			if int(binary.BigEndian.Uint16(index[start-2:])) == end-start {
+				names[string(index[start:end])] = true
+				break
+			}
+		}
+	}
 }
 
 // isGitControl reports whether path is a hook or the config of any repository.

@@ -19,18 +19,25 @@ type survey struct {
 	// checkouts are the folders below the top that have a .git.
 	checkouts []string
 	expires   time.Time
+	// partial is set if the walk stopped at its bound.
+	partial bool
 	// err is set if a folder could not be read for want of descriptors.
 	err error
 }
 
 // maxSurveyed bounds a walk. It goes level by level, so what it leaves out lies deepest.
-const maxSurveyed = 50_000
+const maxSurveyed = 1_000_000
 
 // Survey searches the task's folders for the files to guard, unless that has been done. It
 // fails only for want of descriptors, and no command should start before it has succeeded.
 func (r *Rules) Survey() error {
 	_, err := r.survey()
 	return err
+}
+
+// SurveyIsPartial reports whether the task's folders are too large to find all their .env files.
+func (r *Rules) SurveyIsPartial() bool {
+	return slices.ContainsFunc(r.surveys(), func(s *survey) bool { return s.partial })
 }
 
 func (r *Rules) surveys() []*survey {
@@ -90,7 +97,7 @@ func (c *surveyCache) get(folder string, deep bool, r *Rules) *survey {
 	s, entries := r.walk(folder, deep)
 	const few = 500
 	if entries > few && s.err == nil {
-		s.expires = time.Now().Add(min(200*time.Since(began), time.Minute))
+		s.expires = time.Now().Add(min(200*time.Since(began), 10*time.Minute))
 		if c.known == nil || len(c.known) > few {
 			c.known = map[surveyKey]*survey{}
 		}
@@ -117,7 +124,7 @@ func (r *Rules) walk(top string, deep bool) (s *survey, count int) {
 			case entry.IsDir():
 				path := filepath.Join(folder, name)
 				isHomeDot := folder == r.Guard.Home && name[0] == '.'
-				if deep && !isDependencyFolder(name) && !isHomeDot && !r.IsClosed(path) {
+				if deep && !isDependencyFolder(name) && !isHomeDot && !r.IsClosed(path) && !isKernelFolder(path) {
 					queue = append(queue, path)
 				}
 			case name[0] == '.' && dotenv.IsFile(name):
@@ -125,6 +132,7 @@ func (r *Rules) walk(top string, deep bool) (s *survey, count int) {
 			}
 		}
 	}
+	s.partial = count >= maxSurveyed
 	slices.Sort(s.dotenvs)
 	return s, count
 }
@@ -146,6 +154,8 @@ func readUnsorted(folder string) ([]fs.DirEntry, error) {
 	defer func() { _ = file.Close() }()
 	return file.ReadDir(maxSurveyed)
 }
+
+func isKernelFolder(path string) bool { return path == "/proc" || path == "/sys" || path == "/dev" }
 
 func isDependencyFolder(name string) bool {
 	switch name {

@@ -63,7 +63,7 @@ func (s *Session) judge(call *monitor.Call) syscall.Errno {
 
 func (s *Session) judgeRead(call *monitor.Call, path string) syscall.Errno {
 	r := s.rules
-	if !dotenv.IsFile(path) && !r.IsClosed(path) {
+	if !dotenv.IsFile(path) && !r.IsClosed(path) || r.IsOverlaid(path) {
 		return monitor.Proceed
 	}
 	refusal := r.CheckRead(path)

@@ -33,7 +33,8 @@ func (s *Session) makePlan() supervisor.Plan {
 	s.homeCovered = guarded.home
 	plan.Watches, plan.Settings = s.watches(guarded)
 	plan.Lasting = s.lastingFolders()
-	plan.Monitor = monitor.Options{Connects: true, Signals: plan.ScopeSignals}
+	// Where the survey left off, a .env file is found for redaction when it is opened.
+	plan.Monitor = monitor.Options{Reads: r.SurveyIsPartial(), Connects: true, Signals: plan.ScopeSignals}
 	switch {
 	case s.by.mounts():
 		plan.Mounts = s.mounts(guarded, slices.Concat(openSockets, closedSockets))
@@ -50,7 +51,7 @@ func (s *Session) makePlan() supervisor.Plan {
 		plan.Opened = append(slices.Clip(r.Opened), r.Dir)
 		plan.Opened = append(plan.Opened, m.Guard.AddDirs...)
 		plan.FixedModes = r.ReadOnly
-		plan.Monitor.Reads = s.needsReadsMonitored(plan.Closed)
+		plan.Monitor.Reads = plan.Monitor.Reads || s.needsReadsMonitored(plan.Closed)
 	}
 	return plan
 }

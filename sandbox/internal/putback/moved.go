@@ -31,6 +31,24 @@ func (s *treeState) follow(moves *moveFinder) {
 	s.Path = paths.Rebase(s.Path, from, to)
 }
 
+// cameWithItsFolder reports whether a Movable path that was missing is an old one,
+// whose folder has been moved here. It is the user's, and must not be taken away.
+func (s *treeState) cameWithItsFolder() bool {
+	if !s.Movable || len(s.entries) > 0 {
+		return false
+	}
+	now, err := os.Lstat(filepath.Dir(s.Path))
+	if err != nil || os.SameFile(now, s.folder) {
+		return false
+	}
+	born, err := paths.Birth(s.Path)
+	if err != nil {
+		info, err := os.Lstat(s.Path)
+		return err == nil && info.ModTime().Before(s.recorded.Add(-paths.ClockTick))
+	}
+	return born.Before(s.recorded.Add(-paths.ClockTick))
+}
+
 // moveFinder finds folders by their identity. It searches once, and only if it is asked.
 type moveFinder struct {
 	within  []string

@@ -28,8 +28,9 @@ type treeState struct {
 	// unwatched is set while a mount protects the path.
 	unwatched bool
 	entries   map[string]*entry
-	// folder is the one that had a Movable path when it was recorded.
-	folder fs.FileInfo
+	// folder is the one that a Movable path was in, or missing from, at the time recorded.
+	folder   fs.FileInfo
+	recorded time.Time
 }
 
 type entry struct {
@@ -94,7 +95,8 @@ func (s *treeState) record() {
 	}
 	s.close()
 	s.entries = entries
-	if s.Movable && len(entries) > 0 {
+	if s.Movable {
+		s.recorded = time.Now()
 		s.folder, _ = os.Lstat(filepath.Dir(s.Path))
 	}
 }
@@ -145,6 +147,10 @@ func (s *treeState) restore(aside string) (changes []Change) {
 		return nil
 	}
 	now := s.list()
+	if len(now) > 0 && s.cameWithItsFolder() {
+		s.record()
+		return nil
+	}
 	note := func(path, moved string, err error) {
 		change := Change{Path: path, Aside: moved}
 		if err != nil {

@@ -22,6 +22,8 @@ type controlGroups struct {
 	maxProcesses, maxMemory     int64
 	// delegated is a cgroup v2 in which each task can get a group of its own, or "".
 	delegated string
+	// shared is the group of memoryFolder, or nil.
+	shared *cgroup
 }
 
 // readControlGroups reads the limits of the groups that membership lists, and of those above them.
@@ -48,6 +50,11 @@ func readControlGroups(root, membership string) *controlGroups {
 		if fields[1] == "" && delegate(own) {
 			g.delegated = own
 		}
+	}
+	const noLimit = 1 << 62 // as version 1 has it
+	if g.maxMemory < noLimit {
+		g.shared = &cgroup{folder: g.memoryFolder}
+		g.shared.ranOutOfMemory() // earlier kills were not of this run
 	}
 	return g
 }
@@ -88,12 +95,13 @@ func (g *controlGroups) memory() (used, limit int64) {
 		return 0, unlimited
 	}
 	stat := readKernelFile(g.memoryFolder + "/memory.stat")
-	version2 := numberAfter(stat, "anon") + numberAfter(stat, "shmem")
+	kernel := max(numberAfter(stat, "kernel")-numberAfter(stat, "slab_reclaimable"), 0)
+	version2 := numberAfter(stat, "anon") + numberAfter(stat, "shmem") + kernel
 	version1 := numberAfter(stat, "total_rss") + numberAfter(stat, "total_shmem")
 	return max(version1, version2), g.maxMemory
 }
 
-// cgroup is one task's own. Its methods do nothing on nil.
+// cgroup is one task's own, or the one that all share. Its methods do nothing on nil.
 type cgroup struct {
 	folder string
 	fd     int
@@ -136,12 +144,13 @@ func (c *cgroup) enter(attributes *syscall.SysProcAttr) {
 	}
 }
 
-// ranOutOfMemory reports whether the kernel has killed the group since the last call.
+// ranOutOfMemory reports whether the kernel has killed a process of the group since the last call.
 func (c *cgroup) ranOutOfMemory() bool {
 	if c == nil {
 		return false
 	}
-	kills := numberAfter(readKernelFile(c.folder+"/memory.events"), "oom_kill")
+	events := append(readKernelFile(c.folder+"/memory.events"), readKernelFile(c.folder+"/memory.oom_control")...)
+	kills := numberAfter(events, "oom_kill")
 	return c.oomKills.Swap(kills) < kills
 }
 

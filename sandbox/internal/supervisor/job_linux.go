@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -93,10 +94,12 @@ func (s *server) fork(j *job, t *thread, program *Program, files []int) error {
 	s.lastJob++
 	j.tag = newTag(s.Run, s.lastJob, program.Keep)
 	restore := s.limits.lowerFor(j.tag)
+	restoreScore := s.score.raiseFor(j.tag)
 	pid, err := syscall.ForkExec(program.Argv[0], program.Argv, &syscall.ProcAttr{
 		Dir: program.Dir, Env: program.Env, Sys: attributes,
 		Files: []uintptr{uintptr(files[0]), uintptr(files[1]), uintptr(files[2])},
 	})
+	restoreScore()
 	restore()
 	if errors.Is(err, unix.EBADF) {
 		return unix.EMFILE // the child had no room to move its files
@@ -147,7 +150,7 @@ func (s *server) reap() {
 // finish puts back what the job changed, and reports its exit.
 func (s *server) finish(j *job, exit Exit, leftNothing bool) {
 	<-j.announced
-	if exit.Code == codeKilled && j.view.cgroup.ranOutOfMemory() {
+	if exit.Code == codeKilled && cmp.Or(j.view.cgroup, s.limits.group().shared).ranOutOfMemory() {
 		exit.Killed = filledMemory
 	}
 	exit.PutBack = j.ticket.Restore()

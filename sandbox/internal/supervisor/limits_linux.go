@@ -104,12 +104,27 @@ func (l *limits) taskThreads() int64 {
 // idleThreads returns how many threads may wait for their task's next command.
 func (l *limits) idleThreads() int64 { return min(int64(l.ceiling), l.group().maxProcesses, 2048) / 64 }
 
-// preferForOOMKill makes the kernel kill a command before autoclaw. Commands
-// inherit the score, and the supervisor is too small to be chosen before them.
-func preferForOOMKill() {
+// oomScore is this process's standing with the kernel's killer, which commands inherit.
+type oomScore struct {
+	fd            int
+	own, commands []byte
+}
+
+// openOOMScore must be called while the process is dumpable. A command's score
+// is far higher, so that the kernel kills one before it kills the supervisor or autoclaw.
+func openOOMScore() oomScore {
 	const path = "/proc/self/oom_score_adj"
-	score := readNumber(path, 0)
-	_ = os.WriteFile(path, strconv.AppendInt(nil, min(score+100, 1000), 10), 0)
+	own := readNumber(path, 0)
+	fd, _ := unix.Open(path, unix.O_WRONLY|unix.O_CLOEXEC, 0) // without it, the watchdog remains
+	return oomScore{fd, strconv.AppendInt(nil, own, 10), strconv.AppendInt(nil, min(own+500, 1000), 10)}
+}
+
+// raiseFor gives this process the score that a job's child is to inherit, and returns what restores its own.
+func (o oomScore) raiseFor(t Tag) (restore func()) {
+	if !t.Kept() {
+		_, _ = unix.Write(o.fd, o.commands)
+	}
+	return func() { _, _ = unix.Write(o.fd, o.own) }
 }
 
 // readNumber returns the number that a kernel file holds, or fallback.

@@ -33,6 +33,7 @@ type server struct {
 	keeper putback.Keeper
 	census censusTaker
 	limits limits
+	score  oomScore
 	// starting bounds the threads that are made before a fork shows whether there is room for processes.
 	starting chan struct{}
 	// forked wakes the reaper, and busy the watchdog.
@@ -56,14 +57,14 @@ func serve() {
 	name := append([]byte("sandbox"), 0)
 	_ = unix.Prctl(unix.PR_SET_NAME, uintptr(unsafe.Pointer(&name[0])), 0, 0, 0)
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-	preferForOOMKill()
+	score := openOOMScore()
 	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
 	// A service manager signals every process, but this one must stay until autoclaw
 	// has gone. Ignoring the signals would make commands ignore them too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 
 	s := &server{
-		wire: newWire(socketFD), views: map[uint64]*view{}, running: map[int]*job{},
+		wire: newWire(socketFD), score: score, views: map[uint64]*view{}, running: map[int]*job{},
 		starting: make(chan struct{}, 4), forked: make(chan struct{}, 1), busy: make(chan struct{}, 1),
 	}
 	go s.listen()
