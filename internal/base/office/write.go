@@ -157,7 +157,11 @@ func (s *BookWriter) writeSheet(out *bufio.Writer, rows iter.Seq[[]Cell]) {
 		width = min(width, widestColumn) + 3
 		put(out, fmt.Sprintf(`<col min="%d" max="%[1]d" width="%d" customWidth="1"/>`, column+1, width))
 	}
-	put(out, `</cols><sheetData><row r="1">`)
+	headerLines := 1
+	for _, name := range s.header {
+		headerLines = max(headerLines, linesOf(name))
+	}
+	put(out, `</cols><sheetData><row r="1"`, heightFor(headerLines), ">")
 	for column, name := range s.header {
 		writeText(out, ColumnName(column)+"1", name, headerStyle)
 	}
@@ -166,7 +170,11 @@ func (s *BookWriter) writeSheet(out *bufio.Writer, rows iter.Seq[[]Cell]) {
 	for row := range rows {
 		line++
 		number := strconv.Itoa(line)
-		put(out, `<row r="`, number, `">`)
+		lines := 1
+		for _, cell := range row {
+			lines = max(lines, linesOf(cell.Text))
+		}
+		put(out, `<row r="`, number, `"`, heightFor(lines), ">")
 		for column, cell := range row {
 			s.writeCell(out, ColumnName(column)+number, cell)
 		}
@@ -175,17 +183,34 @@ func (s *BookWriter) writeSheet(out *bufio.Writer, rows iter.Seq[[]Cell]) {
 	put(out, `</sheetData><autoFilter ref="A1:`, last, `"/></worksheet>`)
 }
 
+// linesOf returns about how many lines a text takes in the widest column.
+func linesOf(content string) (lines int) {
+	for line := range strings.Lines(content) {
+		lines += 1 + max(utf8.RuneCountInString(strings.TrimRight(line, "\r\n"))-1, 0)/widestColumn
+	}
+	return lines
+}
+
+// heightFor returns a row's attributes. Not every program fits a row to its text, and Excel does so without limit.
+func heightFor(lines int) string {
+	const points, mostLines = 15, 8
+	if lines <= 1 {
+		return ""
+	}
+	return ` ht="` + strconv.Itoa(points*min(lines, mostLines)) + `" customHeight="1"`
+}
+
 func (s *BookWriter) writeCell(out *bufio.Writer, reference string, cell Cell) {
 	number := strconv.FormatFloat(cell.Number, 'g', -1, 64)
 	switch {
 	case cell.Kind == Boolean:
-		put(out, `<c r="`, reference, `" t="b"><v>`, number, "</v></c>")
+		put(out, `<c r="`, reference, `" s="0" t="b"><v>`, number, "</v></c>")
 	case cell.Kind == Number || cell.Kind == Date:
 		put(out, `<c r="`, reference, `" s="`, strconv.Itoa(s.style(cell.Format)), `"><v>`, number, "</v></c>")
 	case cell.Text == "":
 	case strings.ContainsRune("=+-@", rune(cell.Text[0])):
 		writeText(out, reference, cell.Text, quotedStyle)
-	case strings.Contains(cell.Text, "\n") || utf8.RuneCountInString(cell.Text) > widestColumn:
+	case linesOf(cell.Text) > 1:
 		writeText(out, reference, cell.Text, wrappedStyle)
 	default:
 		writeText(out, reference, cell.Text, plainStyle)
