@@ -75,8 +75,12 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	_, _ = out.WriteString(`,"tasks":[`)
 	comma := ""
 	for _, i := range listed {
-		row := r.row(int(i))
-		put(comma, newPageTask(row, steps.of(row.Fingerprint), room))
+		shown, detailed := steps.of(i)
+		cut := func(s string) string { return text.Clip(s, room) }
+		if !detailed && room == shortestText {
+			cut = func(s string) string { return text.Shorten(s, briefText) }
+		}
+		put(comma, newPageTask(r.row(int(i)), shown, cut))
 		comma = ","
 	}
 	for _, id := range unattempted {
@@ -108,16 +112,16 @@ func (r *Report) choose(budget int, cost func(*task) int) (chosen []int32, all b
 	return chosen, all
 }
 
-func newPageTask(row *batch.Row, steps transcript, room int) *pageTask {
+func newPageTask(row *batch.Row, steps transcript, cut func(string) string) *pageTask {
 	task := &pageTask{
 		ID: row.ID, Status: row.Status, Duration: row.DurationMs, Steps: row.Steps, Attempts: row.Attempts,
 		Tokens: row.Usage.TotalTokens, Cost: row.Usage.Cost,
-		Message: text.Clip(row.Message, room), Error: text.Clip(row.Error, room),
-		Meta: text.Clip(string(row.Meta), room), Changed: text.Clip(strings.Join(row.Changed, "\n"), room),
+		Message: cut(row.Message), Error: cut(row.Error),
+		Meta: cut(string(row.Meta)), Changed: cut(strings.Join(row.Changed, "\n")),
 		Patch: row.Patch, transcript: steps,
 	}
 	if string(row.Output) != row.Message {
-		task.Output = text.Clip(string(row.Output), room)
+		task.Output = cut(string(row.Output))
 	}
 	if !row.StartedAt.IsZero() {
 		task.Start = row.StartedAt.UnixMilli()

@@ -1,7 +1,9 @@
 
 const byId = (id) => document.getElementById(id);
 const { summary, notes, tasks } = JSON.parse(byId("data").textContent);
+byId("data").remove();
 const pageSize = 100;
+const isLarge = tasks.length > 20000;
 const view = { text: "", status: "", column: null, direction: 1, limit: pageSize, open: new Set(), matches: tasks };
 
 // element builds nodes only from nodes and text, so no task's words become markup.
@@ -97,27 +99,41 @@ function showHead() {
   }
 }
 
+// sorted returns all the tasks in a column's order, which is worked out once.
+function sorted(column) {
+  if (!column) return tasks;
+  const { key, numeric } = column;
+  const plainly = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
+  // A collator puts task-9 before task-10, but takes seconds over many long answers.
+  const compare = numeric || (key === outcome && isLarge) ? plainly : new Intl.Collator(undefined, { numeric: true }).compare;
+  return (column.order ??= [...tasks].sort((a, b) => compare(key(a), key(b))));
+}
+
+// matcher returns the test for the filter's text. A common error has … where its tasks differ.
+function matcher(text) {
+  const patterns = text.trim().split("…").filter(Boolean).map((part) => new RegExp(part.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i"));
+  const fields = ["id", "status", "task", "message", "error", "meta"];
+  return (task) => patterns.every((pattern) => fields.some((field) => pattern.test(task[field] ?? "")));
+}
+
 // change filters and sorts all the tasks, and shows the first page of them.
 function change(changes) {
   Object.assign(view, { limit: pageSize }, changes);
-  // A common error has … where its tasks differ.
-  const parts = view.text.trim().toLowerCase().split("…").filter(Boolean);
-  const words = (task) => (task.words ??= [task.id, task.status, task.task, task.message, task.error, task.meta].join("\n").toLowerCase());
-  view.matches = tasks.filter((task) => (!view.status || task.status === view.status) && parts.every((part) => words(task).includes(part)));
-  if (view.column) {
-    const { key, numeric } = view.column;
-    const compare = numeric ? (a, b) => a - b : new Intl.Collator(undefined, { numeric: true }).compare;
-    view.matches.sort((a, b) => view.direction * compare(key(a), key(b)));
+  if (!changes.column) {
+    const matches = matcher(view.text);
+    for (const task of tasks) task.shown = (!view.status || task.status === view.status) && matches(task);
+    drawTimeline();
   }
+  view.matches = sorted(view.column).filter((task) => task.shown);
+  if (view.direction < 0) view.matches.reverse();
   byId("filter").value = view.text;
   for (const button of byId("statuses").children) button.ariaPressed = button.value === view.status;
   for (const column of columns) column.cell.ariaSort = column !== view.column ? null : view.direction > 0 ? "ascending" : "descending";
   showRows();
-  drawTimeline();
 }
 
 function drawTimeline() {
-  if (ran.length) timeline.draw(new Set(view.matches));
+  if (ran.length) timeline.draw();
 }
 
 function showRows() {
@@ -206,7 +222,11 @@ function connectTimeline() {
 showTotals();
 showHead();
 connectTimeline();
-byId("filter").oninput = (event) => change({ text: event.target.value });
+byId("filter").oninput = ({ target }) => {
+  clearTimeout(view.typing);
+  if (isLarge) view.typing = setTimeout(() => change({ text: target.value }), 250);
+  else change({ text: target.value });
+};
 byId("more").onclick = () => {
   view.limit += 5 * pageSize;
   showRows();

@@ -35,6 +35,7 @@ type Report struct {
 	listing batch.Listing
 	tasks   []task
 	err     error
+	sums    sums
 	// counts has the rows by status.
 	counts map[agent.Status]int
 	// unattempted has the ids of the tasks with no row, if the manifest was at hand.
@@ -95,15 +96,16 @@ func (r *Report) merge() error {
 	if len(names) > 1 {
 		r.tasks = latest(r.tasks)
 	}
-	var tally batch.Tally
-	var busy busyTime
-	for row := range r.Rows() {
-		tally.Add(row)
-		busy.add(row)
+	// The rows of one file, each of another task, were summed up as they were read.
+	if len(r.paths) > 1 || len(r.tasks) != r.sums.rows {
+		r.sums = sums{}
+		for row := range r.Rows() {
+			r.sums.add(row)
+		}
 	}
-	r.Summary = tally.Summary(len(r.tasks) + unattempted)
+	r.Summary = r.sums.tally.Summary(len(r.tasks) + unattempted)
 	r.Summary.Dependants = min(dependants, unattempted)
-	r.Summary.DurationMs = busy.total().Milliseconds()
+	r.Summary.DurationMs = r.sums.busy.total().Milliseconds()
 	r.counts = r.Summary.Counts
 	return r.err
 }
@@ -138,6 +140,19 @@ func OfRun(m *batch.Manifest, summary batch.Summary) (*Report, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// sums adds rows up.
+type sums struct {
+	rows  int
+	tally batch.Tally
+	busy  busyTime
+}
+
+func (s *sums) add(row *batch.Row) {
+	s.rows++
+	s.tally.Add(row)
+	s.busy.add(row)
 }
 
 // family is the files of one batch.
@@ -178,6 +193,7 @@ func (r *Report) read(path string, f *family) error {
 			f.tasks = max(f.tasks, row.Shard.Tasks)
 		}
 		f.add(row, again)
+		r.sums.add(row)
 	})
 	if err != nil {
 		return err
@@ -198,6 +214,7 @@ func (r *Report) read(path string, f *family) error {
 	} else {
 		for _, row := range cutOff {
 			f.add(&row, func() (batch.Row, error) { return row, nil })
+			r.sums.add(&row)
 		}
 	}
 	if manifest := extent.Manifest; filepath.IsAbs(manifest) {

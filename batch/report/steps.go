@@ -15,6 +15,8 @@ const (
 	textBudget = 24 << 20
 	// mostSteps bounds the steps on a page. A task counts as one more.
 	mostSteps = 60_000
+	// briefText is the characters of each text of a task whose steps do not fit.
+	briefText = 80
 	// shortestText and longestText bound the excerpt of one step.
 	shortestText, longestText = 160, 4000
 )
@@ -37,11 +39,11 @@ type entry struct {
 	Failed bool   `json:"failed,omitempty"`
 }
 
-// excerpts has what the page shows from the journals, by fingerprint.
+// excerpts has what the page shows from the journals, by the index of a task.
 type excerpts struct {
 	// steps is for the tasks whose steps fit in the page, and texts for the others.
-	steps map[string]*folding
-	texts map[string]string
+	steps map[int32]*folding
+	texts []string
 }
 
 // folding is a transcript that is being read, with the length of its excerpts.
@@ -51,31 +53,38 @@ type folding struct {
 	shown transcript
 }
 
-func (x excerpts) of(fingerprint string) transcript {
-	if f := x.steps[fingerprint]; f != nil {
+// of also reports whether the task has room for its steps.
+func (x excerpts) of(i int32) (shown transcript, detailed bool) {
+	if f := x.steps[i]; f != nil {
 		f.close()
-		return f.shown
+		return f.shown, true
 	}
-	return transcript{Task: x.texts[fingerprint]}
+	return transcript{Task: x.texts[i]}, false
 }
 
 // readSteps reads the journals, and keeps about room bytes of each task.
 func (r *Report) readSteps(room int) (excerpts, error) {
-	x := excerpts{steps: map[string]*folding{}, texts: map[string]string{}}
+	x := excerpts{steps: map[int32]*folding{}, texts: make([]string, len(r.tasks))}
 	detailed, _ := r.choose(mostSteps, func(t *task) int { return int(t.steps) + 1 })
 	for _, i := range detailed {
-		t := &r.tasks[i]
-		limit := min(max(room/(2*int(t.steps)+1), shortestText), longestText)
-		x.steps[t.fingerprint] = &folding{limit: limit}
+		x.steps[i] = &folding{limit: min(max(room/(2*int(r.tasks[i].steps)+1), shortestText), longestText)}
+	}
+	places := make(map[string]int32, len(r.tasks))
+	for i := range r.tasks {
+		places[r.tasks[i].fingerprint] = int32(i)
 	}
 	var problems []error
 	for _, path := range r.paths {
 		problems = append(problems, batch.ReadJournal(path, func(line batch.JournalEntry) error {
-			if f := x.steps[string(line.Fingerprint)]; f != nil {
+			i, known := places[string(line.Fingerprint)]
+			if !known {
+				return nil
+			}
+			if f := x.steps[i]; f != nil {
 				return f.add(line, room)
 			}
 			if task, begins := line.TaskText(); begins {
-				x.texts[string(line.Fingerprint)] = strings.Clone(text.Clip(task, shortestText))
+				x.texts[i] = strings.Clone(text.Shorten(task, briefText))
 			}
 			return nil
 		}))

@@ -18,6 +18,7 @@ class Timeline {
     const ordered = [...tasks].sort((a, b) => (a.start ?? Infinity) - (b.start ?? Infinity) || 0);
     let origin = ordered[0]?.start ?? 0;
     let reached = 0;
+    const ends = [];
     for (const task of ordered) {
       let from = task.start ? task.start - origin : reached;
       if (from - reached > Timeline.longestPause) {
@@ -25,16 +26,17 @@ class Timeline {
         this.pauses.push((from = reached));
       }
       // Times are rounded to milliseconds, so neighbours can seem to overlap by one.
-      let lane = this.lanes.find((bars) => bars.at(-1).to <= from + 1);
-      if (!lane) this.lanes.push((lane = []));
-      lane.push({ task, from, to: from + task.duration });
+      let lane = 0;
+      while (lane < ends.length && ends[lane] > from + 1) lane++;
+      ends[lane] = from + task.duration;
+      (this.lanes[lane] ??= []).push({ task, from, to: ends[lane] });
       reached = Math.max(reached, from + task.duration);
     }
     this.length = Math.max(reached, 1);
   }
 
-  // draw fades the tasks that are not in the set shown.
-  draw(shown) {
+  // draw fades the tasks that are not shown.
+  draw() {
     const { canvas, lanes } = this;
     const width = canvas.clientWidth;
     const height = Math.min(Math.max(lanes.length * 14, 28), 240);
@@ -51,16 +53,28 @@ class Timeline {
     this.drawAxis(pen, width, height, colour);
 
     const thickness = this.laneHeight > 4 ? this.laneHeight - 2 : Math.max(this.laneHeight, 1);
-    // Completed tasks go first, so that a crowd of them hides no failure.
-    for (const completed of [true, false]) {
-      lanes.forEach((bars, lane) => {
-        for (const { task, from, to } of bars) {
-          if ((task.status === "completed") !== completed) continue;
-          pen.globalAlpha = shown.has(task) ? 1 : 0.12;
-          pen.fillStyle = colour(tone(task.status));
-          pen.fillRect(from * this.scale, lane * this.laneHeight, Math.max((to - from) * this.scale - 1, 1), thickness);
-        }
-      });
+    // What matters most goes first and takes its pixel, so that a crowd of completed tasks hides no failure.
+    const taken = new Uint8Array((width + 1) * (height + 1));
+    const layers = [[], [], []];
+    lanes.forEach((bars, lane) => {
+      for (const bar of bars) {
+        bar.y = lane * this.laneHeight;
+        layers[!bar.task.shown ? 2 : bar.task.status === "completed" ? 1 : 0].push(bar);
+      }
+    });
+    const isFirstAtPixel = ({ from, to, y }) => {
+      const row = Math.floor(y) * (width + 1);
+      const [left, right] = [row + Math.floor(from * this.scale), row + Math.floor(to * this.scale)];
+      if (taken[left] && taken[right] && taken[(left + right) >> 1]) return false;
+      taken.fill(1, left, right + 1);
+      return true;
+    };
+    for (const bars of layers.map((layer) => layer.filter(isFirstAtPixel)).reverse()) {
+      for (const { task, from, to, y } of bars) {
+        pen.globalAlpha = task.shown ? 1 : 0.12;
+        pen.fillStyle = colour(tone(task.status));
+        pen.fillRect(from * this.scale, y, Math.max((to - from) * this.scale - 1, 1), thickness);
+      }
     }
     pen.globalAlpha = 1;
     pen.fillStyle = colour("text");

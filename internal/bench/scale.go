@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -29,26 +30,49 @@ func (b *bench) scale() error {
 		if err != nil {
 			return err
 		}
-		jobs := []program{{name: "batch --dry-run", args: []string{"batch", manifest, "--dry-run"}}}
-		if n < 1_000_000 {
-			jobs = append(jobs,
-				program{
-					name: "batch of one-step tasks",
-					args: []string{"batch", manifest, "-c", "16", "-o", "scale.jsonl"},
-				},
-				program{
-					name: "--resume with nothing left",
-					args: []string{"batch", manifest, "--resume", "-o", "scale.jsonl"},
-				},
-				program{
-					name: "report --html --junit",
-					args: []string{"report", "scale.jsonl", "--html", "scale.html", "--junit", "scale.xml"},
-				})
+		if err := show("batch --dry-run", n, b.autoclaw("batch", manifest, "--dry-run")); err != nil {
+			return err
 		}
-		for _, job := range jobs {
-			if err := show(job.name, n, b.autoclaw(job.args...)); err != nil {
+	}
+	for _, n := range []int{20_000, 200_000} {
+		manifest, err := b.manifest(n)
+		if err != nil {
+			return err
+		}
+		results := fmt.Sprintf("scale-%d.jsonl", n)
+		for _, job := range [][2]string{
+			{"batch of one-step tasks", "batch " + manifest + " -c 16 -o " + results},
+			{"--resume with nothing left", "batch " + manifest + " --resume -o " + results},
+			{"report --html --junit", "report " + results + " --html scale.html --junit scale.xml"},
+			{"report --table", fmt.Sprintf("report %s --table scale-%d.xlsx", results, n)},
+			{"report --compare", "report " + results + " --compare " + results},
+			{"batch --dry-run of a workbook", fmt.Sprintf("batch scale-%d.xlsx --task {{id}} --dry-run", n)},
+		} {
+			if err := show(job[0], n, b.autoclaw(strings.Fields(job[1])...)); err != nil {
 				return err
 			}
+		}
+	}
+	for _, n := range []int{5_000, 50_000} {
+		if err := b.write(filepath.Join(b.work, "wide.csv"), wideTable(n, 20)); err != nil {
+			return err
+		}
+		wide := b.autoclaw("batch", "wide.csv", "--task", "{{column 7}}", "--table", "wide.out.csv")
+		if err := show("batch --table of 20 rows, by columns", n, wide); err != nil {
+			return err
+		}
+	}
+	for _, n := range []int{2_000, 20_000} {
+		var secrets strings.Builder
+		for i := range n {
+			fmt.Fprintf(&secrets, "SERVICE_%d_TOKEN=%s\n", i, rand.Text())
+		}
+		project := filepath.Join(b.work, fmt.Sprint("secrets", n))
+		if err := b.write(filepath.Join(project, ".env"), secrets.String()); err != nil {
+			return err
+		}
+		if err := show("one step, with secrets in .env", n, b.autoclaw(taskText, "-C", project)); err != nil {
+			return err
 		}
 	}
 	for _, n := range []int{50, 500} {
@@ -66,6 +90,21 @@ func (b *bench) scale() error {
 		}
 	}
 	return show("doctor", 1, b.autoclaw("doctor"))
+}
+
+func wideTable(columns, rows int) string {
+	var table strings.Builder
+	for row := range rows + 1 {
+		cells := make([]string, columns)
+		for column := range cells {
+			cells[column] = fmt.Sprint("value ", row*column)
+			if row == 0 {
+				cells[column] = fmt.Sprint("column ", column)
+			}
+		}
+		table.WriteString(strings.Join(cells, ",") + "\n")
+	}
+	return table.String()
 }
 
 // session measures one more turn of a short session and of a long one.

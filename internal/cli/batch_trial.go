@@ -14,6 +14,8 @@ import (
 
 const (
 	maxRepeat = 1000
+	// maxRepeatedTasks keeps the memory to about a gigabyte.
+	maxRepeatedTasks = 5_000_000
 	// shownTasks bounds a list of tasks in a summary.
 	shownTasks = 20
 )
@@ -52,6 +54,11 @@ func (f *trialFlags) apply(m *batch.Manifest) (*batch.Manifest, error) {
 	m, err := m.Select(f.selection)
 	if err != nil || f.repeat == 0 {
 		return m, err
+	}
+	if f.repeat > 1 && m.Len()*f.repeat > maxRepeatedTasks {
+		err := fmt.Errorf("--repeat %d would make %d tasks, more than the limit of %d million",
+			f.repeat, m.Len()*f.repeat, maxRepeatedTasks/1_000_000)
+		return nil, hint.Wrap(err, "tasks that are not selected count too; put those to repeat in a smaller file")
 	}
 	return m.Repeat(f.repeat), nil
 }

@@ -52,3 +52,10 @@ func gcPercentFor(liveBytes uint64) int {
 	const garbage = 16 << 20
 	return int(min(max(100*garbage/max(liveBytes, 1), leastGCPercent), mostGCPercent))
 }
+
+// paceCollectorForReport gives up a little time, since a large report keeps an index of all its rows.
+func paceCollectorForReport() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+}

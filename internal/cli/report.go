@@ -76,6 +76,7 @@ func (f *reportFlags) run(c *command.Context) error {
 	if err := f.files.check(f.output); err != nil {
 		return err
 	}
+	paceCollectorForReport()
 	if f.watch {
 		live, err := watch(c.Context, con, c.Args)
 		if err != nil {

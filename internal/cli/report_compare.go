@@ -13,7 +13,6 @@ import (
 
 // runCompare is `report RESULTS --compare EARLIER`.
 func (f *reportFlags) runCompare(con *console, r *report.Report) error {
-	paceCollector(0)
 	paths := resultsFiles([]string{f.compare})
 	if err := app.CheckOutputs(paths, append(f.files.paths(), f.output)); err != nil {
 		return err
