@@ -36,10 +36,10 @@ func nearestKey(key string) string {
 	if near := hint.Nearest(key, manifestKeys()); near != "" {
 		return near
 	}
-	folded := foldKey(key)
+	folded := hint.Fold(key)
 	for ours, theirs := range synonyms() {
 		for synonym := range strings.FieldsSeq(theirs) {
-			if folded == foldKey(synonym) {
+			if folded == hint.Fold(synonym) {
 				return ours
 			}
 		}
@@ -47,18 +47,9 @@ func nearestKey(key string) string {
 	return ""
 }
 
-func foldKey(key string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || r == ' ' {
-			return -1
-		}
-		return r
-	}, strings.ToLower(key))
-}
-
 // suggestsOrder reports whether a key may say when its task is to run. It may as well be data, as a text "after" is.
 func suggestsOrder(key string) bool {
-	folded := foldKey(key)
+	folded := hint.Fold(key)
 	return slices.ContainsFunc([]string{
 		"after", "before", "depend", "need", "requir", "prereq", "wait", "upstream", "downstream", "follows",
 		"preced", "predecess", "successor", "blockedby", "parents",
@@ -83,7 +74,7 @@ func (a *assembler) findOrderInMeta() {
 // otherTaskIn returns an id in a key's value, if that task is not joined to task i by needs anyway.
 func (a *assembler) otherTaskIn(key string, value gjson.Result, i int32) string {
 	// A number under "days_after" or "wait_seconds" is no id, although tasks may be numbered.
-	isBare := slices.Contains([]string{"after", "before", "waitfor", "upstream", "follows"}, foldKey(key))
+	isBare := slices.Contains([]string{"after", "before", "waitfor", "upstream", "follows"}, hint.Fold(key))
 	if !suggestsOrder(key) || value.Type == gjson.Number && !isBare {
 		return ""
 	}

@@ -10,10 +10,10 @@ import (
 // Letter case, underscores, hyphens and spaces are ignored. Short names must
 // otherwise match exactly, since one edit turns them into other real words.
 func Nearest(word string, known []string) string {
-	word = fold(word)
+	word = Fold(word)
 	best, bestDistance := "", 3
 	for _, name := range known {
-		folded := fold(name)
+		folded := Fold(name)
 		if max(len(word)-len(folded), len(folded)-len(word)) > tolerance(folded) {
 			continue
 		}
@@ -48,7 +48,8 @@ func swapped(a, b string) bool {
 	return false
 }
 
-func fold(name string) string {
+// Fold drops what people vary in a name: letter case, dashes, underscores and spaces.
+func Fold(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' || r == ' ' {
 			return -1
