@@ -3,7 +3,6 @@ package render
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"autoclaw/internal/base/hint"
@@ -66,7 +65,7 @@ func (r *Renderer) combine(ctx context.Context, plan *plan) (result *Result, err
 
 // parts lays the rows out on all cores, a few ahead of their reader, who gets them in order.
 func (r *Renderer) parts(ctx context.Context, plan *plan) <-chan chan part {
-	queue := make(chan chan part, runtime.GOMAXPROCS(0))
+	queue := make(chan chan part, plan.workers())
 	go func() {
 		defer close(queue)
 		for i := range plan.rows {

@@ -1,6 +1,7 @@
 package render_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"autoclaw/render"
 )
@@ -65,5 +67,22 @@ func TestRemoteFilesAreDownloadedOnce(t *testing.T) {
 	server.Close()
 	if height := run().Files[3].Height; height != 77 {
 		t.Errorf("from the cache, the height is %d", height)
+	}
+}
+
+func TestImagesAreDownloadedTogetherAndOnce(t *testing.T) {
+	var arrived sync.WaitGroup
+	arrived.Add(3) // a fourth call would panic
+	fetch := func(context.Context, string) ([]byte, error) {
+		arrived.Done()
+		arrived.Wait()
+		return []byte(`<svg width="9" height="9"></svg>`), nil
+	}
+	const html = `<img src=//a.test/1><img src=//a.test/2><img src=//a.test/1><img src=https://a.test/3>`
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	result, err := render.New().Render(ctx, render.Options{HTML: html, Fetch: fetch})
+	if err != nil || result.Warnings != nil {
+		t.Errorf("got %v, %v", result, err)
 	}
 }

@@ -69,7 +69,7 @@ func (r *Renderer) Run(ctx context.Context, job Job) (*Report, error) {
 	}
 	report := &Report{Files: make([]File, len(plan.outputs)), Notices: plan.notices}
 	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
+	workers.SetLimit(job.workers())
 	for i, path := range plan.outputs {
 		file := &report.Files[i]
 		file.Path = path
@@ -83,6 +83,15 @@ func (r *Renderer) Run(ctx context.Context, job Job) (*Report, error) {
 	_ = workers.Wait() // each file keeps its own error
 	report.Notices = append(report.Notices, plan.data.Doubts()...)
 	return report, report.err(ctx)
+}
+
+// workers returns how many rows are rendered at once. Those that download mostly wait.
+func (j *Job) workers() int {
+	const downloading = 8
+	if j.Fetch != nil {
+		return max(runtime.GOMAXPROCS(0), downloading)
+	}
+	return runtime.GOMAXPROCS(0)
 }
 
 func (r *Renderer) write(ctx context.Context, plan *plan, i int, file *File) error {

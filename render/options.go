@@ -88,7 +88,8 @@ type Options struct {
 	ReadFile func(path string) ([]byte, error)
 	Dir      string   // where the document's relative addresses start
 	Fonts    []string // paths of font files, which are not relative to Dir
-	// Fetch, if set, downloads the styles, fonts and images that are on the network. See Downloads.
+	// Fetch, if set, downloads the styles, fonts and images that are on the network.
+	// It is called concurrently. See Downloads.
 	Fetch func(ctx context.Context, address string) ([]byte, error)
 
 	name   string // of the output, as a last resort for a title

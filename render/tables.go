@@ -70,17 +70,25 @@ func (fits tableFits) narrow(parent *layout.Box, on *sheet, next tableFits) {
 // sheet returns the rules that apply the fits.
 func (fits tableFits) sheet() string {
 	var rules strings.Builder
+	var turned []string
+	var paper string
 	for _, number := range slices.Sorted(maps.Keys(fits)) {
 		fit := fits[number]
-		table := fmt.Sprintf("[%s=%q]", markdown.TableNumber, number)
+		table := "." + markdown.TableNumber + "-" + number
 		fmt.Fprintf(&rules, "%s { --table-scale: %g }", table, fit.scale)
 		if fit.breaks {
-			fmt.Fprintf(&rules, "%s :is(th, td) { overflow-wrap: anywhere; padding-inline: .3em }", table)
+			fmt.Fprintf(&rules, "%s { overflow-wrap: anywhere; --cell-padding: .3em }", table)
 		}
 		if fit.paper != "" {
-			fmt.Fprintf(&rules, "%s, :is(h1, h2, h3, h4, h5, h6):has(+ %[1]s) { page: wide-table }", table)
-			fmt.Fprintf(&rules, "@page wide-table { size: %s }", fit.paper)
+			fmt.Fprintf(&rules, "%s { page: wide-table }", table)
+			turned = append(turned, table)
+			paper = fit.paper
 		}
+	}
+	if turned != nil {
+		const headings = ":is(h1, h2, h3, h4, h5, h6)" // they stay with their tables
+		fmt.Fprintf(&rules, "%s:has(+ :is(%s)) { page: wide-table }", headings, strings.Join(turned, ","))
+		fmt.Fprintf(&rules, "@page wide-table { size: %s }", paper)
 	}
 	return rules.String()
 }

@@ -154,7 +154,7 @@ func deferCollection(onePDF bool) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	const first, forOnePDF = 800, 300
+	const first, forOnePDF = 800, 200
 	later := debug.SetGCPercent(first)
 	if onePDF {
 		later = forOnePDF

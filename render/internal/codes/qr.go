@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 
 	"rsc.io/qr/coding"
 )
@@ -48,19 +49,39 @@ func smallestVersion(segments []coding.Encoding) coding.Version {
 	return 0
 }
 
+// knownPlans keeps the plans of each version, since making them costs more than filling them.
+var knownPlans sync.Map
+
+// plansOf returns the layouts of a version, one for each mask.
+func plansOf(version coding.Version) ([]*coding.Plan, error) {
+	if known, ok := knownPlans.Load(version); ok {
+		return known.([]*coding.Plan), nil
+	}
+	var plans []*coding.Plan
+	for mask := range coding.Mask(8) {
+		plan, err := coding.NewPlan(version, correction, mask)
+		if err != nil {
+			return nil, err
+		}
+		plans = append(plans, plan)
+	}
+	knownPlans.Store(version, plans)
+	return plans, nil
+}
+
 func drawQR(content string) ([]byte, error) {
 	segments := segmentsOf(content)
 	version := smallestVersion(segments)
 	if version == 0 {
 		return nil, fmt.Errorf("a QR code holds about 2,300 bytes, and this text has %d", len(content))
 	}
+	plans, err := plansOf(version)
+	if err != nil {
+		return nil, err
+	}
 	var best *coding.Code
 	least := math.MaxInt
-	for mask := range coding.Mask(8) {
-		plan, err := coding.NewPlan(version, correction, mask)
-		if err != nil {
-			return nil, err
-		}
+	for _, plan := range plans {
 		code, err := plan.Encode(segments...)
 		if err != nil {
 			return nil, err

@@ -39,7 +39,7 @@ type Options struct {
 	SheetDir      string   // where the relative addresses of Sheets start, if not where the document's do
 	// ReadFile reads linked sheets, images and fonts. If nil, none is loaded.
 	ReadFile func(path string) ([]byte, error)
-	// Fetch downloads those that are on the network. If nil, none is.
+	// Fetch downloads those that are on the network, several at once. If nil, none is.
 	Fetch func(address string) ([]byte, error)
 	// Fonts receives the @font-face rules, and measures units such as ch. It may be nil.
 	Fonts    *text.Set
@@ -73,6 +73,8 @@ type Document struct {
 	styling  styling
 	names    map[string]bool  // its tags, .classes and #ids, once a warning needs them
 	failures map[string]error // of images, by address
+
+	downloads prefetcher
 
 	origin *state // the parent of the root
 	images map[string]*Image
@@ -108,6 +110,7 @@ func parseAt(source string, options Options, depth int) (*Document, error) {
 	}
 	d.fragment = !strings.Contains(strings.ToLower(source[:min(len(source), 1024)]), "<!doctype")
 	d.load = d.loadImage
+	d.downloads.fetch = options.Fetch
 	d.targets = map[string]*target{}
 	d.Resize(options.Width, options.Height)
 	for node := range tree.ChildNodes() {
@@ -181,6 +184,8 @@ func (d *Document) adopt(node *html.Node, parent *element) *element {
 		if d.title == "" && node.Namespace == "" {
 			d.title = strings.Join(strings.Fields(e.text()), " ")
 		}
+	case "img":
+		d.downloads.note(e.attr("src"))
 	case "meta":
 		d.meta[strings.ToLower(e.attr("name")+e.attr("http-equiv"))] = strings.TrimSpace(e.attr("content"))
 	case "template":

@@ -34,7 +34,7 @@ func (d *Document) read(address string) ([]byte, error) {
 	case strings.HasPrefix(address, "data:"):
 		return decodeData(address)
 	case isRemote(address) && d.options.Fetch != nil:
-		return d.options.Fetch(withScheme(address))
+		return d.downloads.get(address)
 	case isRemote(address):
 		return nil, errors.New("rendering never uses the network unasked; give --fetch, or use a local copy")
 	case address == "":

@@ -145,6 +145,9 @@ func (f *flowSplitter) addChildren() (broken bool) {
 // countThatMayFit estimates how many children, from one on, begin in this piece.
 func (f *flowSplitter) countThatMayFit(first int) int {
 	children := f.box.Children[first:]
+	if f.column { // a spanner may end it long before its room does
+		children = children[:min(len(children), 16)]
+	}
 	end := f.endWas + f.left - f.end
 	return sort.Search(len(children), func(i int) bool { return children[i].Y > end })
 }

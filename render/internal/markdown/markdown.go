@@ -28,7 +28,8 @@ import (
 //go:embed style.css
 var style string
 
-// TableNumber is the attribute that numbers a document's tables. The variable --table-scale sizes one's text.
+// TableNumber is the attribute that numbers a document's tables. With a dash and the number it is also
+// a table's class, which is quicker to match. The variable --table-scale sizes a table's text.
 const TableNumber = "data-markdown-table"
 
 // IsFile reports whether a path is named like a Markdown file.
@@ -109,7 +110,7 @@ func ToHTML(source string) (string, error) {
 	}
 	for i, part := range strings.Split(body.String(), "<table>") {
 		if i > 0 {
-			fmt.Fprintf(&page, `<table %s="%d">`, TableNumber, i)
+			fmt.Fprintf(&page, `<table class="%s-%d" %[1]s="%d">`, TableNumber, i)
 		}
 		page.WriteString(part)
 	}
