@@ -143,7 +143,11 @@ func (p *plan) readTable(output *template.Template) error {
 		Notify: func(message string) { p.notices = append(p.notices, message) },
 	}
 	for _, f := range p.fields {
-		options.Columns = append(options.Columns, f.template.Columns()...)
+		for _, column := range f.template.Columns() {
+			if !slices.Contains(options.Columns, column) {
+				options.Columns = append(options.Columns, column)
+			}
+		}
 		options.Optional = append(options.Optional, f.template.Optional()...)
 	}
 	data, err := p.ReadFile(p.DataPath)

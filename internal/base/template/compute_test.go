@@ -173,6 +173,8 @@ func TestAGroupsOwnColumnsAreThoseInWhichItsRowsAgree(t *testing.T) {
 		{"{{rows.0.qty}} {{#each rows}}{{qty}}{{../note}}{{/each}}", lines, "1 1rush2rush3rush"},
 		{"{{let qty = 7}}{{let rate = 0.19}}{{qty * rate}}", lines, "1.33"},
 		{"{{rate}} {{#each rows}}{{off | default 0}}/{{rows}} {{/each}}{{count(rows, off)}}", objects, "1.5 5/2 0/2 1"},
+		{"{{fee}}", "order,fee\nA,5\nA,\nB,\nB,\nC,7\n", "5;;7"},
+		{"{{off}}", "order,off\nA,5%\nA,\nB,9%\nB,9%\n", `error: differ in off: line 2 has "5%", and line 3 has ""`},
 		{"{{#each rows}}{{../off}}{{/each}}", objects, "55"},
 	} {
 		expect(t, c.source, fillAll(c.source, c.file, "", "order"), c.want)

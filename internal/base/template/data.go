@@ -28,6 +28,8 @@ type Data struct {
 	habits map[column][]locale.Convention
 	// locales are those that templates have set, by tag.
 	locales sync.Map
+	// heading keeps the answers of headsGroups.
+	heading sync.Map
 	doubts  map[column]string
 }
 

@@ -2,6 +2,7 @@ package template
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"autoclaw/internal/base/hint"
@@ -26,26 +27,70 @@ func namesRows(path string) bool {
 	return nameKey(first) == table.GroupRows
 }
 
-// commonField returns the value that rows have in a column, or nil if none has that column.
+// group is the rows that make one row of a table.
+type group struct {
+	rows []table.Value
+	data *Data
+}
+
+// groupOf returns nil for a row that is no group.
+func (d *Data) groupOf(row table.Value) *group {
+	if rows := table.RowsOf(row); rows != nil {
+		return &group{rows, d}
+	}
+	return nil
+}
+
+// field returns the value that the rows have in a column, or nil if none has that column.
 // Empty cells do not count, since exports often fill in an order's own columns on one of its lines.
-func commonField(rows []table.Value, name string) (common table.Value) {
-	var commonRow table.Value
-	for _, row := range rows {
+func (g *group) field(name string) (common table.Value) {
+	var commonRow, emptyRow table.Value
+	for _, row := range g.rows {
 		v, found := table.Lookup(row, name)
 		switch {
-		case !found:
-		case common == nil || strings.TrimSpace(common.String()) == "":
+		case !found || isEmpty(v):
+			emptyRow = row
+			if found && common == nil {
+				common = v
+			}
+		case commonRow == nil:
 			common = v
 			commonRow = row
-		case strings.TrimSpace(v.String()) != "" && !sameCell(v, common):
-			err := fmt.Errorf("the group's rows differ in %s: line %d has %q, and line %d has %q", name,
-				commonRow.(table.Row).Line, shown(common, v), row.(table.Row).Line, shown(v, common))
-			return disputed{err: hint.Wrap(err,
-				"correct the data, use it inside {{#each rows}} or sum(rows, …), "+
-					"or write rows.0.%s for the first row's", name)}
+		case !sameCell(v, common):
+			return dispute(name, commonRow, shown(common, v), row, shown(v, common))
 		}
 	}
+	// Among numbers an empty cell may mean none, as in one line's discount.
+	if commonRow != nil && emptyRow != nil && len(g.data.readings(common, false)) > 0 && !g.data.headsGroups(name) {
+		return dispute(name, commonRow, common.String(), emptyRow, "")
+	}
 	return common
+}
+
+func isEmpty(v table.Value) bool { return strings.TrimSpace(v.String()) == "" }
+
+func dispute(name string, row table.Value, value string, otherRow table.Value, other string) disputed {
+	err := fmt.Errorf("the group's rows differ in %s: line %d has %q, and line %d has %q",
+		name, row.(table.Row).Line, value, otherRow.(table.Row).Line, other)
+	return disputed{err: hint.Wrap(err, "correct the data, use it inside {{#each rows}} or sum(rows, …), "+
+		"or write rows.0.%s for the first row's", name)}
+}
+
+// headsGroups reports whether a column is filled in on no row but the first of a group.
+func (d *Data) headsGroups(name string) bool {
+	if heads, known := d.heading.Load(name); known {
+		return heads.(bool)
+	}
+	isFilled := func(row table.Value) bool {
+		v, found := table.Lookup(row, name)
+		return found && !isEmpty(v)
+	}
+	heads := !slices.ContainsFunc(d.rows, func(group table.Row) bool {
+		rows := table.RowsOf(group)
+		return len(rows) > 1 && slices.ContainsFunc(rows[1:], isFilled)
+	})
+	d.heading.Store(name, heads)
+	return heads
 }
 
 // sameCell ignores letter case and spacing, but not the digits that a sheet's format hides.

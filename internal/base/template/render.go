@@ -24,7 +24,7 @@ func (t *Template) Render(row table.Value) (string, error) {
 		values:     make([]filled, 0, len(t.escapers)),
 		onlyValues: t.literals != nil,
 	}
-	if err := x.expand(t.nodes, &scope{Value: row, rows: table.RowsOf(row)}); err != nil {
+	if err := x.expand(t.nodes, &scope{Value: row, group: t.data.groupOf(row)}); err != nil {
 		return "", err
 	}
 	if t.literals != nil {

@@ -18,8 +18,8 @@ type scope struct {
 	variables []variable
 	// fields keeps what loops have looked up here, since finding a field of JSON reads all of it.
 	fields map[string]table.Value
-	// rows are those of a group, if this is one.
-	rows []table.Value
+	// group is nil unless this is one.
+	group *group
 	// leaked is set when a name is looked for beyond this scope.
 	leaked bool
 }
@@ -118,10 +118,10 @@ func (s *scope) lookup(name string) operand {
 				return v.value
 			}
 		}
-		if inRow && at.rows != nil && !namesRows(path) {
+		if inRow && at.group != nil && !namesRows(path) {
 			break // a key that one row of JSON lacks is not taken from the others
 		}
-		if v := at.field(path, at != s || at.rows != nil); v != nil {
+		if v := at.field(path, at != s || at.group != nil); v != nil {
 			return cell{v, name, at, path}
 		}
 		at.leaked = true
@@ -144,8 +144,8 @@ func (s *scope) field(name string, keep bool) table.Value {
 	if known {
 		return v
 	}
-	if s.rows != nil && !namesRows(name) {
-		v = commonField(s.rows, name)
+	if s.group != nil && !namesRows(name) {
+		v = s.group.field(name)
 	} else if field, found := table.Lookup(s.Value, name); found {
 		v = field
 	}
