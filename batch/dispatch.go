@@ -21,16 +21,16 @@ func (r *runner) dispatch(ctx context.Context, s *schedule) {
 	for {
 		for r.running < r.Concurrency && len(ended) == 0 && len(s.ready) > 0 && r.mayStart(ctx) {
 			i := s.next()
-			if r.plan.entries[i].forEach {
-				r.startLine(ctx, i, s)
-				continue
-			}
 			if r.confirm(i) {
 				r.dependants += s.ended(i, passed)
 				continue
 			}
 			if r.stopped != "" {
 				continue // Its outdated work could not be withdrawn.
+			}
+			if r.plan.entries[i].forEach {
+				r.startLine(ctx, i, s)
+				continue
 			}
 			r.running++
 			job := r.prepare(i)
@@ -139,7 +139,7 @@ func (r *runner) prepare(i int32) *job {
 		}
 	}
 	for _, need := range e.needs {
-		for _, task := range p.tasksOf(need) {
+		for _, task := range p.inputsFrom(need) {
 			in := input{id: p.entries[task].id}
 			if row := p.states[task].row; row != nil {
 				in.row = new(*row)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"iter"
 	"slices"
+	"strconv"
 
 	"autoclaw/agent"
 	"autoclaw/internal/base/hint"
@@ -98,6 +99,8 @@ type state struct {
 	pending bool
 	// provisional says that the row and the history hold only if the basis is the same at the task's turn.
 	provisional bool
+	// failedBefore says that the task had a row that is not completed, and is still expected to start.
+	failedBefore bool
 }
 
 func (p *plan) done(i int32) bool { return p.states[i].row != nil && p.states[i].row.completed }
@@ -236,9 +239,7 @@ func (p *plan) decideAll() {
 // decideLine expands a forEach line if its list is known. A fault in the list is reported when the line's turn comes.
 func (p *plan) decideLine(i int32) {
 	source := p.entries[i].needs[0]
-	known := !p.states[source].pending && !slices.ContainsFunc(p.tasksOf(source), func(task int32) bool {
-		return !p.completed(task)
-	})
+	known := !slices.ContainsFunc(p.tasksOf(source), func(task int32) bool { return !p.completed(task) })
 	if !known || p.expand(i) != nil {
 		return
 	}
@@ -246,7 +247,17 @@ func (p *plan) decideLine(i int32) {
 		row.fate = outdated // It says that the list could not be read.
 	}
 	p.states[i].row = nil
-	p.states[i].pending = slices.ContainsFunc(p.expanded[i], func(e int32) bool { return p.states[e].pending })
+	// The task with the list may yet run again.
+	if p.states[source].pending {
+		p.states[i].provisional = true
+		for _, task := range p.expanded[i] {
+			s := &p.states[task]
+			s.provisional = s.row != nil || s.history != nil
+			s.pending = p.entries[task].choice != leftOut
+		}
+	}
+	p.states[i].pending = p.states[i].provisional ||
+		slices.ContainsFunc(p.expanded[i], func(e int32) bool { return p.states[e].pending })
 }
 
 // decide settles which row and which records of a task are still true. Found are the rows under its own name.
@@ -271,6 +282,7 @@ func (p *plan) decide(i int32, found []*storedRow) {
 			row.fate = kept
 		case !row.completed:
 			row.fate = outdated
+			s.failedBefore = true
 		case restart, p.done(i) && row.basis == s.row.basis:
 			row.fate = superseded
 		}
@@ -362,12 +374,26 @@ func (s *storedRow) betterThan(other *storedRow) bool {
 	return cmp.Or(cmp.Compare(other.place, s.place), cmp.Compare(s.startedAt, other.startedAt)) > 0
 }
 
+func (p *plan) started(i int32) bool {
+	s := &p.states[i]
+	return s.row != nil || s.history != nil || s.failedBefore
+}
+
+// inputsFrom is tasksOf, but a forEach line that never started stands for itself, even if its list is known.
+func (p *plan) inputsFrom(need int32) []int32 {
+	tasks := p.tasksOf(need)
+	if len(tasks) > 0 && !slices.ContainsFunc(tasks, p.started) {
+		return []int32{need}
+	}
+	return tasks
+}
+
 func (p *plan) basisOf(i int32) fingerprint {
 	var basis fingerprint
 	for _, need := range p.entries[i].needs {
-		for _, task := range p.tasksOf(need) {
+		for _, task := range p.inputsFrom(need) {
 			if p.entries[i].always && !p.completed(task) {
-				p.hasher.add(string(p.entries[task].sorted[:]), "not completed")
+				p.hasher.add(string(p.entries[task].sorted[:]), "not completed", strconv.FormatBool(p.started(task)))
 			} else {
 				p.hasher.add(string(p.entries[task].sorted[:]), string(p.states[task].basis[:]))
 			}

@@ -40,11 +40,23 @@ func (r *runner) review(i int32) {
 	}
 	s.basis = basis
 	s.provisional = false
-	delete(r.earlier, i)
-	if err := r.store.withdraw(i); err != nil {
+	for _, task := range r.plan.tasksOf(i) {
+		delete(r.earlier, task)
+	}
+	withdraw := r.store.withdraw
+	if r.plan.entries[i].forEach {
+		withdraw = r.store.withdrawList
+	}
+	if err := withdraw(i); err != nil {
 		r.fail(err)
 		r.stop("an outdated row could not be set aside")
 	}
+}
+
+// abandon is for a task that will not start in this run.
+func (r *runner) abandon(i int32) {
+	r.plan.states[i].failedBefore = false
+	r.review(i)
 }
 
 // confirm is for a task whose needs will not change any more in this run. It reports whether the task is skipped.
@@ -74,6 +86,7 @@ func (r *runner) confirmRest() {
 	order, _ := p.needsFirst()
 	for _, line := range order {
 		if p.entries[line].element == nil {
+			r.confirm(line)
 			for _, i := range p.tasksOf(line) {
 				r.confirm(i)
 			}
@@ -95,11 +108,59 @@ func (s *store) withdraw(i int32) error {
 	if err != nil {
 		return err
 	}
-	// After a crash, a completed last row would hide the steps that the task takes from here on.
-	row := s.newRow(&s.entries[i], s.item(int(i)), state.basis)
-	row.Result = agent.Result{Status: agent.Interrupted, Error: "it has to run again, since a task that it needs did"}
-	if _, err := s.results.AppendJSON(&row); err != nil {
+	if err := s.maskRow(i); err != nil {
 		return err
 	}
 	return s.results.Sync()
+}
+
+// withdrawList undoes a forEach line's expansion. Its tasks' work waits for a new list that has them again.
+func (s *store) withdrawList(line int32) (err error) {
+	tasks := s.expanded[line]
+	delete(s.expanded, line)
+	if s.stale == nil {
+		s.stale, err = durable.OpenLog(s.path+staleSuffix, 0o600, nil)
+		if err != nil {
+			return err
+		}
+	}
+	var masked []int32
+	for _, i := range tasks {
+		e := &s.entries[i]
+		old := s.states[i]
+		s.states[i] = state{basis: old.basis}
+		s.folders.add(s.folderOf(e.dir), -1)
+		if old.history != nil {
+			s.plan.journal.put(old.history)
+		}
+		if old.row == nil || !old.row.completed {
+			continue
+		}
+		if err := s.moveToStale(old.row); err != nil {
+			return err
+		}
+		masked = append(masked, i)
+		old.row.fate = unmatched
+		old.row.earlier = s.stored.byFingerprint[e.sorted]
+		s.stored.byFingerprint[e.sorted] = old.row
+		s.stored.own = append(s.stored.own, old.row)
+	}
+	if err := s.stale.Sync(); err != nil {
+		return err
+	}
+	for _, i := range masked {
+		if err := s.maskRow(i); err != nil {
+			return err
+		}
+	}
+	return s.results.Sync()
+}
+
+// maskRow follows a completed row with one that is not. After a crash, the first
+// would hide the steps that the task takes from here on.
+func (s *store) maskRow(i int32) error {
+	row := s.newRow(&s.entries[i], s.item(int(i)), s.states[i].basis)
+	row.Result = agent.Result{Status: agent.Interrupted, Error: "it has to run again, since a task that it needs did"}
+	_, err := s.results.AppendJSON(&row)
+	return err
 }

@@ -141,7 +141,7 @@ func (r *runner) run(ctx context.Context) (_ Summary, err error) {
 	if n := r.store.movedIn; n > 0 {
 		agent.Notify(ctx, "", "completed rows (%d) were taken back from other files of this batch", n)
 	}
-	r.dispatch(ctx, newSchedule(p, r.review))
+	r.dispatch(ctx, newSchedule(p, r.abandon))
 	r.confirmRest()
 	r.fail(r.store.finish())
 	if r.err == nil && r.running == 0 && !slices.ContainsFunc(slices.Collect(p.inOrder), p.rowless) {

@@ -136,6 +136,7 @@ func (s *schedule) ended(i int32, v verdict) (abandoned int) {
 		case s.waiting[d] < 0:
 		case v == paused, v == failed && (!e.always || hasNoList):
 			s.waiting[d] = -1
+			s.onAbandon(d)
 			for _, task := range s.plan.tasksOf(d) {
 				s.onAbandon(task)
 				if !s.plan.done(task) {
