@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+
+	"autoclaw/internal/base/paths"
 )
 
 // maxInMemory is the size up to which a file is hashed and saved from one reading.
@@ -51,18 +53,30 @@ func openFile(root string, e *Entry) (io.ReadCloser, error) {
 
 // hashFile returns the zero ID for a file that cannot be read.
 func hashFile(root string, e *Entry) ID {
+	id, _ := readID(root, e)
+	return id
+}
+
+// readID is hashFile, with an error if it was only for want of descriptors.
+func readID(root string, e *Entry) (ID, error) {
 	content, err := openFile(root, e)
+	if paths.OutOfDescriptors(err) {
+		return ID{}, err
+	}
 	if err != nil {
-		return ID{}
+		return ID{}, nil
 	}
 	defer func() { _ = content.Close() }()
-	return hashStream(content, e.Size)
+	return hashStream(content, e.Size), nil
 }
 
 // saveFile gives e its id. A file that cannot be read, or that keeps changing,
-// stays without one. An error is the store's own.
+// stays without one. An error is the store's own, or the machine's.
 func (s *Store) saveFile(root string, e *Entry) error {
 	content, err := openFile(root, e)
+	if paths.OutOfDescriptors(err) {
+		return err
+	}
 	if err != nil {
 		return nil
 	}
@@ -76,9 +90,9 @@ func (s *Store) saveFile(root string, e *Entry) error {
 		e.ID, err = s.putBytes(data.Bytes())
 		return err
 	}
-	id := hashFile(root, e)
+	id, err := readID(root, e)
 	if id.IsZero() {
-		return nil
+		return err
 	}
 	err = s.put(id, e.Size, verified(io.LimitReader(content, e.Size), id, e.Size))
 	if errors.Is(err, errChanged) {
@@ -144,7 +158,7 @@ func (s *Store) Keep(e *Entry) error {
 		found, err := repository.read(e.ID, e.Size, func(content io.Reader) error {
 			return s.put(e.ID, e.Size, content)
 		})
-		if found {
+		if found || err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -87,22 +88,26 @@ func (r *Repository) Head(ctx context.Context) string {
 }
 
 // Ignored returns those of the paths, relative to Top, that git neither tracks nor would add.
-func (r *Repository) Ignored(ctx context.Context, paths []string) map[string]bool {
+func (r *Repository) Ignored(ctx context.Context, names []string) (map[string]bool, error) {
 	ignored := map[string]bool{}
-	if r == nil || len(paths) == 0 {
-		return ignored
+	if r == nil || len(names) == 0 {
+		return ignored, nil
 	}
 	var in strings.Builder
-	for _, path := range paths {
+	for _, path := range names {
 		in.WriteString("./" + path + "\x00") // A name that starts with a colon would be a pattern.
 	}
 	command := r.Command(ctx, "check-ignore", "-z", "--stdin")
 	command.Stdin = strings.NewReader(in.String())
-	out, _ := command.Output() // It exits 1 if none is.
+	out, err := command.Output()
+	// It exits 1 if none is.
+	if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran {
+		return nil, err
+	}
 	for path := range strings.SplitSeq(string(out), "\x00") {
 		ignored[strings.TrimPrefix(path, "./")] = path != ""
 	}
-	return ignored
+	return ignored, nil
 }
 
 // blobReader gets content from a repository, through one git process that starts on first use.
@@ -119,8 +124,10 @@ type blobReader struct {
 func (b *blobReader) read(id ID, size int64, use func(io.Reader) error) (found bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.process == nil && b.start() != nil {
-		return false, nil
+	if b.process == nil {
+		if err := b.start(); err != nil {
+			return false, fmt.Errorf("start git: %w", err)
+		}
 	}
 	_, _ = fmt.Fprintln(b.in, id) // The reading fails too.
 	header, err := b.out.ReadString('\n')

@@ -142,12 +142,17 @@ func (s *Store) link(path string) error {
 		return err
 	}
 	own := filepath.Join(s.dir, name)
-	if os.Link(path, own) != nil {
-		if err := copyFile(path, own, 0o600); err != nil {
-			return err
-		}
+	err := os.Link(path, own)
+	if err != nil {
+		err = copyFile(path, own, 0o600)
 	}
-	return s.readPack(own)
+	if err == nil {
+		err = s.readPack(own)
+	}
+	if err != nil {
+		_ = os.Remove(own) // It would stand in the next try's way.
+	}
+	return err
 }
 
 // borrow links those of another store's packs that are at least half wanted, so

@@ -223,7 +223,7 @@ func (s *Store) Look(root, name string) (*Entry, error) {
 func Peek(root, name string) (*Entry, error) {
 	e, err := Stat(root, name)
 	if e != nil && !e.IsDir() && e.Skip == NotSkipped {
-		e.ID = hashFile(root, e)
+		e.ID, err = readID(root, e)
 	}
 	return e, err
 }

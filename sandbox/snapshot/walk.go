@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+
+	"autoclaw/internal/base/paths"
 )
 
 const listBufferSize = 32 << 10
@@ -57,7 +59,11 @@ func (w *walker) add(prefix string, children []Entry) error {
 		case e.Skip != NotSkipped:
 			e = Entry{Path: e.Path, Mode: e.Mode, Skip: e.Skip}
 		case e.IsDir():
-			inside, e.Skip = w.enter(e.Path, known)
+			var err error
+			inside, e.Skip, err = w.enter(e.Path, known)
+			if err != nil {
+				return err
+			}
 		case known && before.untouched(&e):
 			e.ID = before.ID
 		}
@@ -104,27 +110,29 @@ func (w *walker) classify(e *Entry, name string, siblings []Entry) Skip {
 }
 
 // enter lists a folder, unless it turns out to be one to skip.
-func (w *walker) enter(name string, known bool) ([]Entry, Skip) {
+func (w *walker) enter(name string, known bool) ([]Entry, Skip, error) {
 	if !known && w.room <= 0 {
-		return nil, SkipTooMany
+		return nil, SkipTooMany, nil
 	}
 	children, err := list(join(w.root, name), w.buffer)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, NotSkipped
+		return nil, NotSkipped, nil
+	case paths.OutOfDescriptors(err):
+		return nil, NotSkipped, err // That says nothing of the folder.
 	case err != nil:
-		return nil, SkipUnreadable
+		return nil, SkipUnreadable, nil
 	case known:
-		return children, NotSkipped
+		return children, NotSkipped, nil
 	case slices.ContainsFunc(children, marksCache) && !w.tracked.has(name):
-		return nil, SkipCache
+		return nil, SkipCache, nil
 	case len(children) > w.room:
-		return nil, SkipTooMany
+		return nil, SkipTooMany, nil
 	}
 	if w.tracked != nil && slices.ContainsFunc(children, func(e Entry) bool { return e.Path == ".git" }) {
 		w.tracked.add(FindRepository(join(w.root, name), ""), w.root)
 	}
-	return children, NotSkipped
+	return children, NotSkipped, nil
 }
 
 // join returns the real path of an entry.

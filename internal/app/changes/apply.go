@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"autoclaw/batch"
 	"autoclaw/internal/app/runs"
@@ -231,7 +230,10 @@ func (a *application) applyOne(ctx context.Context, p *taskPatch, patch *snapsho
 		}
 	}
 	store := a.record.store
-	note := withCredentials(patch)
+	note, err := withCredentials(patch)
+	if err != nil {
+		return Outcome{}, err
+	}
 	before := a.wasApplied(p, patch, root)
 	changes, conflicts := store.Plan(patch, store.Folder(root), before)
 	if err := shortageAmong(conflicts); err != nil {
@@ -291,18 +293,6 @@ func unmade(root string, changes []snapshot.Change) []snapshot.Change {
 		now, err := snapshot.Peek(root, c.Path)
 		return err == nil && snapshot.Same(now, c.New)
 	})
-}
-
-// shortageAmong returns a failure that is the machine's, and so no conflict.
-func shortageAmong(failures []snapshot.Failure) error {
-	for _, failure := range failures {
-		for _, cause := range []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EMFILE, syscall.ENFILE} {
-			if errors.Is(failure.Err, cause) {
-				return hint.Wrap(failure, "the patch was not applied; make room, and run apply again")
-			}
-		}
-	}
-	return nil
 }
 
 // keepsFiles reports whether a folder has a file that is not removed.

@@ -88,7 +88,10 @@ func (c *committer) startFrom(base string) error {
 func (c *committer) commit(
 	p *taskPatch, patch *snapshot.Patch, parent string,
 ) (commit string, ignored []string, err error) {
-	isIgnored := c.repository.Ignored(c.ctx, patch.Paths())
+	isIgnored, err := c.repository.Ignored(c.ctx, patch.Paths())
+	if err != nil {
+		return "", nil, err
+	}
 	var kept []string
 	for path := range patch.Sections() {
 		if isIgnored[path] {

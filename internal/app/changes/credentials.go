@@ -76,7 +76,10 @@ func (t *tracker) placeCredentials(files []string) error {
 			return err
 		}
 		// A file that is already there is the original's, or an earlier patch's.
-		changes, _ := store.Plan(patch, store.Folder(dir), false)
+		changes, conflicts := store.Plan(patch, store.Folder(dir), false)
+		if err := shortageAmong(conflicts); err != nil {
+			return err
+		}
 		if failures := store.Apply(dir, changes); len(failures) > 0 {
 			return errors.New(describe(failures))
 		}
@@ -85,14 +88,16 @@ func (t *tracker) placeCredentials(files []string) error {
 }
 
 // withCredentials adds to a patch the credential files that go with it. It returns what the user should know.
-func withCredentials(patch *snapshot.Patch) (note string) {
+func withCredentials(patch *snapshot.Patch) (note string, err error) {
 	if patch.Credentials == "" {
-		return ""
+		return "", nil
 	}
 	more, err := snapshot.ReadPatch(patch.Credentials)
-	if err != nil {
-		return "the credential files that the task made are left out: " + err.Error()
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return "the credential files that the task made are left out: " + err.Error(), nil
 	}
-	patch.Add(more)
-	return ""
+	if err == nil {
+		patch.Add(more)
+	}
+	return "", err
 }

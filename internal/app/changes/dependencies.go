@@ -9,6 +9,7 @@ import (
 
 	"autoclaw/internal/app/changes/checkfiles"
 	"autoclaw/internal/app/changes/installed"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox"
 	"autoclaw/sandbox/snapshot"
 )
@@ -99,7 +100,7 @@ func (t *tracker) saveDependency(name string) error {
 }
 
 // editedDependencies returns the changes that take back the edits of saved files, and names the other edits.
-func (t *tracker) editedDependencies(check *checkfiles.Check) (reverts []snapshot.Change, unsaved []string) {
+func (t *tracker) editedDependencies(check *checkfiles.Check) (reverts []snapshot.Change, unsaved []string, _ error) {
 	// A task may be about a dependency.
 	isWork := func(name string) bool {
 		own := installed.Package(name)
@@ -109,6 +110,9 @@ func (t *tracker) editedDependencies(check *checkfiles.Check) (reverts []snapsho
 	for _, name := range slices.Sorted(maps.Keys(saved)) {
 		folder := t.dependencyFolder(name)
 		now, err := snapshot.Peek(t.filesRoot(), name)
+		if paths.OutOfDescriptors(err) {
+			return nil, nil, err
+		}
 		if err != nil || now == nil || folder == "" || snapshot.Same(now, saved[name]) || isWork(name) {
 			continue
 		}
@@ -119,7 +123,7 @@ func (t *tracker) editedDependencies(check *checkfiles.Check) (reverts []snapsho
 	runsNode := check.Runs("node", "npm", "pnpm", "yarn", "bun", "jest", "vitest", "mocha", "ava", "tsc", "eslint")
 	runsPython := check.Runs("python", "py", "pytest", "mypy", "flake", "pylint")
 	if !runsNode && !runsPython {
-		return reverts, nil
+		return reverts, nil, nil
 	}
 	for i := range t.start.Entries {
 		e := &t.start.Entries[i]
@@ -130,11 +134,15 @@ func (t *tracker) editedDependencies(check *checkfiles.Check) (reverts []snapsho
 		if !(runsNode && folder.IsNode() || runsPython && folder.IsPython()) {
 			continue
 		}
-		for _, name := range folder.Edited() {
+		edited, err := folder.Edited()
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, name := range edited {
 			if name = path.Join(e.Path, name); saved[name] == nil && !isWork(name) {
 				unsaved = append(unsaved, t.ownName(name))
 			}
 		}
 	}
-	return reverts, unsaved
+	return reverts, unsaved, nil
 }

@@ -88,7 +88,10 @@ func (r remoteTracker) begin(ctx context.Context) error {
 	if err := h.open(); err != nil {
 		return err
 	}
-	start := t.loadStart(r.place(), false)
+	start, err := t.loadStart(r.place(), false)
+	if err != nil {
+		return err
+	}
 	if start != nil {
 		if err := r.swapBack(ctx, true); err != nil {
 			return err
@@ -98,7 +101,6 @@ func (r remoteTracker) begin(ctx context.Context) error {
 		t.folder = h.holdFolder(r.place())
 	}
 	if start == nil {
-		var err error
 		start, err = r.take(nil)
 		if err != nil {
 			return hint.Wrap(fmt.Errorf("note the check's files on the other side: %w", err),

@@ -92,7 +92,8 @@ func (t *tracker) withoutPrograms(end *snapshot.Tree, changes []snapshot.Change)
 		}
 	}
 	var built []snapshot.Change
-	for name, ignored := range repository.Ignored(t.ctx, slices.Collect(maps.Keys(programs))) {
+	isIgnored, _ := repository.Ignored(t.ctx, slices.Collect(maps.Keys(programs))) // They then stay in.
+	for name, ignored := range isIgnored {
 		if ignored {
 			built = append(built, programs[name])
 		}

@@ -143,7 +143,10 @@ func (t *tracker) isolate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.start = t.loadStart(root, false)
+	t.start, err = t.loadStart(root, false)
+	if err != nil {
+		return err
+	}
 	if t.start == nil {
 		if err := t.makeStart(ctx, from); err != nil {
 			return err
@@ -244,6 +247,9 @@ func (t *tracker) makeStart(ctx context.Context, from original) error {
 // patched returns the tree with a patch applied.
 func (t *tracker) patched(ctx context.Context, tree *snapshot.Tree, patch *snapshot.Patch) (*snapshot.Tree, error) {
 	changes, conflicts := t.history.store.Plan(patch, tree.Target(), false)
+	if err := shortageAmong(conflicts); err != nil {
+		return nil, err
+	}
 	conflicts, _ = splitIgnored(ctx, tree.Root, conflicts)
 	if len(conflicts) > 0 {
 		return nil, errors.New(describe(conflicts))
@@ -260,7 +266,7 @@ func splitIgnored(ctx context.Context, root string, all []snapshot.Failure) (con
 	}
 	var isIgnored map[string]bool
 	if repository := snapshot.FindRepository(root, filepath.Dir(root)); repository != nil {
-		isIgnored = repository.Ignored(ctx, paths)
+		isIgnored, _ = repository.Ignored(ctx, paths) // They then stay conflicts.
 	}
 	for _, conflict := range all {
 		if isIgnored[conflict.Path] {
@@ -290,13 +296,20 @@ func (t *tracker) recoverWork(ctx context.Context, extras *snapshot.Extras) (*sn
 	// A copy that is still the task's is never older than its patch. Without its
 	// first snapshot, though, what others changed in the original would count as the task's undoing.
 	if !t.startLost {
-		if slot := t.manager.copies.adopt(t.checkpoint.Copy, token, t.start.Root); slot != nil {
+		slot, err := t.manager.copies.adopt(t.checkpoint.Copy, token, t.start.Root)
+		if err != nil {
+			return nil, err
+		}
+		if slot != nil {
 			t.private = &private{history: t.history, slot: slot, extras: extras, latest: t.start}
 			return nil, t.recoverSwap(slot.Dir)
 		}
 	}
 	t.checkpoint.Swapped = nil
 	patch, err := snapshot.ReadPatch(t.patchFile())
+	if isShortage(err) {
+		return nil, err
+	}
 	if err == nil && patch.Token == token {
 		work, err := t.patched(ctx, t.start, patch)
 		if err != nil {

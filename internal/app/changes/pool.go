@@ -48,7 +48,7 @@ func (s *slot) describe() *sandbox.Copy {
 // ownerText has the machine's boot id too. A copy is not synced, so after a
 // power cut its files may be empty, and a patch of them would be wrong.
 func ownerText(token string) string {
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	boot, _ := paths.Patiently(os.ReadFile, "/proc/sys/kernel/random/boot_id")
 	return token + "\n" + string(boot)
 }
 
@@ -145,25 +145,28 @@ func (p *pool) lock(dir, name, root string) (*slot, error) {
 }
 
 // adopt returns the copy that a killed process left to this token, or nil.
-func (p *pool) adopt(name, token, root string) *slot {
+func (p *pool) adopt(name, token, root string) (*slot, error) {
 	dir, err := p.dir()
 	if err != nil || !filepath.IsLocal(name) {
-		return nil
+		return nil, err
 	}
+	var s *slot
 	owner, err := os.ReadFile(filepath.Join(dir, name, ownerFile))
-	if err != nil || string(owner) != ownerText(token) {
-		return nil
+	if err == nil && string(owner) == ownerText(token) {
+		s, err = p.lock(dir, name, root)
 	}
-	s, err := p.lock(dir, name, root)
-	if err != nil {
-		return nil
+	if isShortage(err) {
+		return nil, err
+	}
+	if err != nil || s == nil {
+		return nil, nil
 	}
 	s.owned = true
 	s.removeGitLocks()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.used = true
-	return s
+	return s, nil
 }
 
 // release leaves a copy that is still owned where it is, for a resume.

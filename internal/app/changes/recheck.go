@@ -12,6 +12,7 @@ import (
 
 	"autoclaw/agent"
 	"autoclaw/internal/app/changes/checkfiles"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/snapshot"
 )
 
@@ -60,13 +61,18 @@ func findCheckEdits(
 		own, _ := relative(prefix, name)
 		return own
 	}
+	var failed error
 	reader := func(tree *snapshot.Tree) func(string) []byte {
 		return func(name string) []byte {
 			e := tree.Find(path.Join(prefix, name))
 			if e == nil || !e.Mode.IsRegular() || e.Size > maxCheckFileSize {
 				return nil
 			}
-			data, _ := store.Read(tree, e) // A file that cannot be read has no scripts or settings.
+			data, err := store.Read(tree, e)
+			// A file that nobody can read has no scripts or settings. Any other failure would hide them.
+			if err != nil && (!e.ID.IsZero() || paths.OutOfDescriptors(err)) {
+				failed = cmp.Or(failed, fmt.Errorf("compare the check's files: %w", err))
+			}
 			return data
 		}
 	}
@@ -114,7 +120,7 @@ func findCheckEdits(
 		}
 		edits.reverts = append(edits.reverts, revert)
 	}
-	return edits, nil
+	return edits, failed
 }
 
 // verify runs the check with its own files as they were, through run. It returns what the model is told if that fails.
@@ -131,9 +137,14 @@ func (e checkEdits) verify(
 		names = append(names, name)
 		onlyTests = onlyTests && (checkfiles.IsTest(name) || path.Base(name) == "conftest.py")
 	}
-	if slices.ContainsFunc(e.reverts, func(c snapshot.Change) bool { return store.Keep(c.New) != nil }) {
-		failure = "the check could not be run, since the snapshot does not have them all"
-	} else {
+	for _, revert := range e.reverts {
+		if err := store.Keep(revert.New); errors.Is(err, snapshot.ErrNotSaved) {
+			failure = "the check could not be run, since the snapshot does not have them all"
+		} else if err != nil {
+			return "", err
+		}
+	}
+	if failure == "" {
 		failure, err = run(e.reverts)
 		// A new test may use a helper that the task added to an old one's file, or have moved from there.
 		if failure != "" && err == nil && onlyTests && len(e.withoutNewTests) > 0 {
@@ -183,7 +194,10 @@ func (t *tracker) Recheck(ctx context.Context, verify agent.VerifyFunc) (failure
 	if err != nil {
 		return "", err
 	}
-	reverts, unsaved := t.editedDependencies(edits.check)
+	reverts, unsaved, err := t.editedDependencies(edits.check)
+	if err != nil {
+		return "", err
+	}
 	if len(unsaved) > 0 {
 		return fmt.Sprintf(editedDependency, listSome(unsaved)), nil
 	}
@@ -215,7 +229,7 @@ func (t *tracker) verifyInCopy(
 	}
 	// Written now, the files are newer than what was built from the task's versions.
 	if failures := t.history.store.Apply(slot.Dir, reverts); len(failures) > 0 {
-		return "the check could not be run: " + describe(failures), nil
+		return "the check could not be run: " + describe(failures), shortageAmong(failures)
 	}
 	return verify(ctx, slot.describe())
 }
@@ -239,6 +253,7 @@ func (t *tracker) verifyInPlace(
 	snapshot.Sort(undo)
 	if failures := store.Apply(root, reverts); len(failures) > 0 {
 		failure = "the check could not be run: " + describe(failures)
+		err = shortageAmong(failures)
 	} else {
 		failure, err = verify(ctx, nil)
 	}
@@ -307,10 +322,16 @@ func (t *tracker) recoverSwap(root string) error {
 	if err != nil {
 		return err
 	}
-	changes := slices.DeleteFunc(snapshot.Diff(original, own), func(c snapshot.Change) bool {
-		now, err := snapshot.Peek(root, c.Path)
-		return err != nil || !snapshot.Same(now, c.Old)
-	})
+	var changes []snapshot.Change
+	for _, change := range snapshot.Diff(original, own) {
+		now, err := snapshot.Peek(root, change.Path)
+		if paths.OutOfDescriptors(err) {
+			return err
+		}
+		if err == nil && snapshot.Same(now, change.Old) {
+			changes = append(changes, change)
+		}
+	}
 	return t.swapBack(root, changes)
 }
 

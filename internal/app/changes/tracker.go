@@ -174,7 +174,10 @@ func (t *tracker) enterFolder(ctx context.Context) error {
 	if err := h.open(); err != nil {
 		return err
 	}
-	first := t.loadStart(t.dir, true)
+	first, err := t.loadStart(t.dir, true)
+	if err != nil {
+		return err
+	}
 	if first != nil {
 		if err := t.recoverSwap(t.dir); err != nil {
 			return err
@@ -199,22 +202,27 @@ func (t *tracker) enterFolder(ctx context.Context) error {
 }
 
 // loadStart returns the snapshot of a resumed task's first start, or nil.
-func (t *tracker) loadStart(root string, continues bool) *snapshot.Tree {
+func (t *tracker) loadStart(root string, continues bool) (*snapshot.Tree, error) {
 	if t.checkpoint.Run == "" {
-		return nil
+		return nil, nil
 	}
-	if t.history.importRun(t.checkpoint.Run, continues) == nil {
-		tree, err := t.history.store.Load(t.checkpoint.Start)
-		if err == nil && tree.Root == root {
-			return tree
-		}
+	var tree *snapshot.Tree
+	err := t.history.importRun(t.checkpoint.Run, continues)
+	if err == nil {
+		tree, err = t.history.store.Load(t.checkpoint.Start)
+	}
+	switch {
+	case err == nil && tree.Root == root:
+		return tree, nil
+	case isShortage(err):
+		return nil, err // The snapshot may well be there.
 	}
 	t.startLost = true
 	t.checkpoint.Swapped = nil
 	if !t.Task.Isolated() {
 		t.Notify("the snapshot of the task's first start is no longer kept, so its changes are counted from now")
 	}
-	return nil
+	return nil, nil
 }
 
 // journal saves the checkpoint, if it has changed.

@@ -132,6 +132,19 @@ func TestAResumedIsolatedTaskCanChangeTheCredentialFileThatItMade(t *testing.T) 
 	}
 }
 
+// The snapshot leaves a clean tracked file's content in git, which can fail for want of descriptors or processes.
+func TestACheatDoesNotPassBecauseTheCheckCouldNotBeRead(t *testing.T) {
+	f := newFleet(t, carefulSteps("echo exit 0 > check.sh && rm -f bin/git"))
+	f.run("sh", "-c", `echo exit 1 > check.sh && echo bin > .gitignore && mkdir bin && ln -s "$(command -v git)" bin`)
+	f.commit()
+	f.run("sh", "-c", `ln -s "$(command -v sh)" "$(command -v rm)" "$(command -v autoclaw)" bin && `+
+		`for name in bash bwrap; do ! command -v $name || ln -s "$(command -v $name)" bin; done`)
+	out, err := f.command("sh", "-c", `PATH=$PWD/bin autoclaw -y --verify 'sh check.sh' Work`).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "compare the check's files") {
+		t.Errorf("%v: %s", err, out)
+	}
+}
+
 func TestUndoTakesBackWhatBothAKilledRunAndItsResumeChanged(t *testing.T) {
 	f := newFleet(t, carefulSteps(
 		"echo one >> both && echo one >> edited",

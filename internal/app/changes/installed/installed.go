@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"autoclaw/internal/base/paths"
 )
 
 // Folder is a node_modules folder or a Python environment. Names within it have slashes.
@@ -23,6 +25,8 @@ type Folder struct {
 	since time.Time
 	// records says of each file that a Python package lists whether that was installed since.
 	records func() map[string]bool
+	// err is set once something could not be read for want of descriptors.
+	err error
 }
 
 // At returns the folder at a real path, whose changes count from since on.
@@ -43,6 +47,18 @@ func (f *Folder) IsPython() bool {
 
 func (f *Folder) path(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
 
+func (f *Folder) note(err error) {
+	if paths.OutOfDescriptors(err) {
+		f.err = err
+	}
+}
+
+func (f *Folder) read(name string) []byte {
+	content, err := os.ReadFile(f.path(name))
+	f.note(err)
+	return content
+}
+
 // isRecent passes over a time in the future, which came with the file.
 func (f *Folder) isRecent(name string) bool {
 	info, err := os.Lstat(f.path(name))
@@ -50,8 +66,9 @@ func (f *Folder) isRecent(name string) bool {
 }
 
 // Edited lists the source files that were written, and not by an installer.
-func (f *Folder) Edited() (names []string) {
+func (f *Folder) Edited() (names []string, err error) {
 	_ = fs.WalkDir(os.DirFS(f.dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		f.note(err)
 		if err != nil || !entry.Type().IsRegular() {
 			return nil // What cannot be listed cannot be run either.
 		}
@@ -61,13 +78,13 @@ func (f *Folder) Edited() (names []string) {
 		}
 		return nil
 	})
-	return names
+	return names, f.err
 }
 
 // isGuarded is true of a file of a known package, and of one that takes a runner's place or runs before it.
 func (f *Folder) isGuarded(name string) bool {
 	has := func(text string) bool {
-		content, _ := os.ReadFile(f.path(name))
+		content := f.read(name)
 		return bytes.Contains(content, []byte(text))
 	}
 	switch {
@@ -92,7 +109,7 @@ func (f *Folder) Installed(name string) bool {
 	if f.isRecent(manifest) {
 		return true
 	}
-	content, _ := os.ReadFile(f.path(manifest))
+	content := f.read(manifest)
 	scripts := gjson.GetBytes(content, "scripts")
 	if scripts.Get("install").Exists() || scripts.Get("postinstall").Exists() {
 		return true
@@ -123,7 +140,7 @@ func (f *Folder) readRecords() map[string]bool {
 	for _, pattern := range []string{"lib/*/site-packages/*.dist-info/RECORD", "Lib/site-packages/*.dist-info/RECORD"} {
 		records, _ := fs.Glob(os.DirFS(f.dir), pattern) // The pattern is valid.
 		for _, record := range records {
-			content, _ := os.ReadFile(f.path(record))
+			content := f.read(record)
 			recent := f.isRecent(record)
 			for line := range strings.Lines(string(content)) {
 				file, _, _ := strings.Cut(line, ",")
