@@ -45,6 +45,9 @@ func (s *server) start(r request, v *view, files []int) error {
 	if err := s.limits.checkRoom(); err != nil {
 		return err
 	}
+	if err := s.checkCrowding(v); err != nil {
+		return err
+	}
 	if err := s.checkDescriptors(); err != nil {
 		return err
 	}

@@ -73,6 +73,20 @@ func (l *limits) checkRoom() error {
 	return nil
 }
 
+// checkCrowding has a task's command wait its turn under a low limit on the user's processes. Each running command
+// holds a thread here, which the commands' own limit does not bound, and a thread that fails would end them all.
+func (s *server) checkCrowding(v *view) error {
+	const perCommand = 4 // That thread, the shell and a pipeline of two.
+	most := max((int64(s.limits.ceiling)-ownThreads)/perCommand, 1)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// A task that has a process already could be waiting for itself.
+	if running := int64(len(s.running) + len(s.starting) - 1); running >= most && len(v.jobs) == 0 {
+		return fmt.Errorf("ulimit -u leaves room for %d commands at once: %w", most, unix.EAGAIN)
+	}
+	return nil
+}
+
 // checkDescriptors refuses a start that would leave too few descriptors to put files back and end processes.
 func (s *server) checkDescriptors() error {
 	const perView, passing, reserve = 4, 256, 8
