@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -37,6 +38,27 @@ func TestChaos(t *testing.T) {
 	t.Run("local", func(t *testing.T) { t.Parallel(); newChaos(t, false).run() })
 	t.Run("queue", func(t *testing.T) { t.Parallel(); newChaos(t, true).run() })
 }
+
+// More tasks run at once than the limit has room for, so their commands must take turns.
+func TestALowLimitOnProcessesSlowsABatchAndFailsNoTask(t *testing.T) {
+	t.Parallel()
+	c := newChaos(t, false)
+	if c.asUser == nil {
+		t.Skip("the limit counts all of a user's processes, and only root can have a user with no others")
+	}
+	c.model.Reset(fakemodel.Steps(fakemodel.Shell("sleep 0.1 | cat && echo $TASK >> log.txt"), fakemodel.Say("Done.")))
+	c.check(os.Remove(c.path("tasks.jsonl")))
+	c.numbered(60)
+	c.check(os.Chmod(c.path("tasks.jsonl"), 0o644))
+	c.spawn("batch", "env", "GOMAXPROCS=2", testenv.Program(t, "prlimit"), "--nproc=100",
+		c.program, "batch", "tasks.jsonl", "-y", "-c", "60").exits(0)
+	if ran := strings.Fields(fileText(c.path("log.txt"))); len(ran) != 60 {
+		t.Errorf("the commands that ran are %v", ran)
+	}
+}
+
+// chaosUsers gives each test a user of its own, since a limit on processes counts them all.
+var chaosUsers atomic.Int64
 
 // chaos is a user with a batch, and on a queue two workers, whose processes are started again as they end.
 type chaos struct {
@@ -85,7 +107,7 @@ func newChaos(t *testing.T, queued bool) *chaos {
 	c.check(os.WriteFile(c.script.ledger, nil, 0o600))
 	c.check(exec.Command("cp", testenv.Program(t, "autoclaw"), c.program).Run())
 	if os.Geteuid() == 0 {
-		user := strconv.Itoa(1<<21 + 2*os.Getpid() + len(c.workers)/2)
+		user := strconv.Itoa(1<<21 + 16*os.Getpid() + int(chaosUsers.Add(1)%16))
 		c.check(exec.Command("chown", "-R", user+":"+user, root).Run())
 		c.asUser = []string{testenv.Program(t, "setpriv"), "--reuid", user, "--regid", user, "--clear-groups"}
 	}
@@ -285,6 +307,8 @@ func (c *chaos) strike(kind fault) {
 		filler := c.fill(c.store, room)
 		c.letRun(time.Second)
 		c.check(os.Remove(filler))
+		c.server.kill() // NATS 2.9 may never answer again for a stream that it failed to write.
+		c.startServer()
 		c.faults["full NATS disk"]++
 	case kind == killedServer && c.workers != nil:
 		c.server.kill()
