@@ -56,8 +56,10 @@ func (j job) fonts() []string {
 	return map[string][]string{
 		"invoice.html":        {"liberation*/LiberationSans-Regular.ttf", "liberation*/LiberationSans-Bold.ttf"},
 		"tuned-japanese.html": {cjk},
-		"unseen-leaders.html": {cjk},
-		"unseen-post.html":    {emoji},
+		"tuned-leaders.html":  {cjk},
+		"unseen-seminar.html": {cjk},
+		"tuned-post.html":     {emoji},
+		"unseen-recipe.html":  {emoji},
 	}[j.template]
 }
 

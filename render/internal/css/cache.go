@@ -12,7 +12,7 @@ const (
 	styleBytes   = 32 << 20
 	pictureBytes = 256 << 20
 	// Most pictures that rows name are used once, so they are soon dropped and their memory is used again.
-	newPictureBytes = 16 << 20
+	newPictureBytes = 8 << 20
 	maxPicturesMet  = 1 << 16
 )
 

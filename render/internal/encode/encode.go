@@ -8,6 +8,7 @@ package encode
 
 import (
 	"image"
+	"math/bits"
 	"sync"
 
 	"autoclaw/render/internal/picture"
@@ -110,17 +111,30 @@ func photographic(row, above []uint32, step int) bool {
 func matchLen(a, b []uint32) int {
 	b = b[:len(a)]
 	n := 0
-	for n+4 <= len(a) && *(*[4]uint32)(a[n:]) == *(*[4]uint32)(b[n:]) {
-		if n += 4; n == 32 {
-			for n+64 <= len(a) && *(*[64]uint32)(a[n:]) == *(*[64]uint32)(b[n:]) {
-				n += 64
-			}
+	for n+8 <= len(a) {
+		if equal := matchEight((*[8]uint32)(a[n:]), (*[8]uint32)(b[n:])); equal < 8 {
+			return n + equal
+		}
+		n += 8
+		for n%32 == 0 && n+32 <= len(a) && *(*[32]uint32)(a[n:]) == *(*[32]uint32)(b[n:]) {
+			n += 32
 		}
 	}
 	for n < len(a) && a[n] == b[n] {
 		n++
 	}
 	return n
+}
+
+// matchEight is matchLen without a branch, since where a short match ends cannot be foreseen.
+func matchEight(a, b *[8]uint32) int {
+	equal := func(i int) int { // of two pixels
+		return bits.TrailingZeros64((uint64(a[i])|uint64(a[i+1])<<32)^(uint64(b[i])|uint64(b[i+1])<<32)) / 32
+	}
+	n, second, third, fourth := equal(0), equal(2), equal(4), equal(6)
+	n += second & -(n / 2)
+	third += fourth & -(third / 2)
+	return n + third&-(n/4)
 }
 
 // runLen returns how many pixels at the start of pix are of one colour.

@@ -166,14 +166,15 @@ func (m *matcher) bestCopy(i, end int, hasBefore bool) (length, distance int) {
 		distance = 1
 		worth = run
 	}
+	farthest := min(i, m.farthest)
 	try := func(d, cost int) {
 		need := worth + cost
-		if need >= len(rest) || d > i || d > m.farthest || pix[i-d+need] != rest[need] || pix[i-d] != rest[0] {
+		if need >= len(rest) || d > farthest || (pix[i-d+need]^rest[need])|(pix[i-d]^rest[0]) != 0 {
 			return
 		}
 		n := matchLen(rest, pix[i-d:])
 		if m.withinRow {
-			n = min(n, m.width-(i-d)%m.width)
+			n = min(n, m.width-int(uint32(i-d)%uint32(m.width)))
 		}
 		if n > need {
 			length = n

@@ -13,9 +13,10 @@ func Allocate(n int) []uint32 {
 	if 4*n < huge {
 		return make([]uint32, n)
 	}
-	size := (4*n + huge - 1) / huge * huge
+	hugeSize := (4*n + huge*2/3) / huge * huge // a little more is cheaper in small pages
+	size := max(hugeSize, 4*n)
 	memory := make([]byte, size+huge)
 	memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%huge:][:size]
-	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // it is only advice
+	_ = unix.Madvise(memory[:hugeSize], unix.MADV_HUGEPAGE) // it is only advice
 	return unsafe.Slice((*uint32)(unsafe.Pointer(&memory[0])), n)
 }

@@ -73,13 +73,30 @@ func recolor(layer *surface, m *display.ColorMatrix) {
 		}
 		return fade(channel(m[:5])|channel(m[5:10])<<8|channel(m[10:15])<<16|0xff<<24, channel(m[15:]))
 	}
+	// Most pixels of a photo are opaque and stay so, and those need no division.
+	keepsOpaque := m[15] == 0 && m[16] == 0 && m[17] == 0 && m[18]+m[19] >= 1
+	var weights [3][4]int64
+	for i := range weights {
+		row := m[5*i:]
+		for j, weight := range [4]float32{row[0], row[1], row[2], (row[3]+row[4])*255 + 0.5} {
+			weights[i][j] = fixed(float64(weight)) >> 12
+		}
+	}
+	channel := func(w *[4]int64, p uint32) uint32 {
+		sum := w[0]*int64(p&0xff) + w[1]*int64(p>>8&0xff) + w[2]*int64(p>>16&0xff) + w[3]
+		return uint32(min(max(sum>>20, 0), 255))
+	}
 	last := uint32(0)
 	result := apply(0)
 	for i, p := range layer.pix {
-		if p != last {
-			last = p
+		switch {
+		case p == last:
+		case keepsOpaque && p>>24 == 255:
+			result = channel(&weights[0], p) | channel(&weights[1], p)<<8 | channel(&weights[2], p)<<16 | 0xff<<24
+		default:
 			result = apply(p)
 		}
+		last = p
 		layer.pix[i] = result
 	}
 }

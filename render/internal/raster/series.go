@@ -21,9 +21,10 @@ type Series struct {
 
 // base is the pixels of the items that pictures share. It never changes.
 type base struct {
-	items []display.Item
-	scale float32
-	*surface
+	items  []display.Item
+	area   image.Rectangle
+	scale  float32
+	pixels func() (*surface, error)
 }
 
 // A larger picture is not worth the memory, nor a longer list the search.
@@ -35,14 +36,8 @@ const (
 // Draw is as the function Draw.
 func (s *Series) Draw(ctx context.Context, list *display.List, scale float32) (*image.RGBA, error) {
 	width, height := Size(list.Width, list.Height, scale)
-	if float64(width)*float64(height) > maxBasePixels || len(list.Items) > maxBaseItems {
-		return Draw(ctx, list, scale)
-	}
-	s.mu.Lock()
-	last, known := s.last, s.base
-	s.last = list
-	s.mu.Unlock()
-	if last == nil {
+	if float64(width)*float64(height) > maxBasePixels || len(list.Items) > maxBaseItems ||
+		!slices.ContainsFunc(list.Items, costly) {
 		return Draw(ctx, list, scale)
 	}
 	area := image.Rect(0, 0, width, height)
@@ -50,32 +45,50 @@ func (s *Series) Draw(ctx context.Context, list *display.List, scale float32) (*
 	if err := checkBudget(area, area, list.Items, m); err != nil {
 		return nil, err
 	}
-	rest, fits := known.rest(list.Items, area, scale)
-	if !fits {
-		var shared []display.Item
-		shared, rest = new(sorter).split(list.Items, last.Items, m)
-		if !slices.ContainsFunc(shared, costly) {
-			return Draw(ctx, list, scale)
-		}
-		known = &base{shared, scale, rawSurface(area)}
-		if err := drawInto(ctx, known.surface, area, shared, m); err != nil {
-			return nil, err
-		}
-		s.mu.Lock()
-		s.base = known
-		s.mu.Unlock()
+	known, rest := s.baseFor(list, area, scale)
+	if known == nil {
+		return Draw(ctx, list, scale)
+	}
+	pixels, err := known.pixels()
+	if err != nil {
+		return Draw(ctx, list, scale) // which gives this picture's own error, if it has one
 	}
 	dst := rawSurface(area)
-	copy(dst.pix, known.pix)
+	copy(dst.pix, pixels.pix)
 	if err := drawOn(ctx, dst, area, rest, m); err != nil {
 		return nil, err
 	}
 	return dst.image(), nil
 }
 
+// baseFor returns what a list can start from, or nil, and the items that are then left to draw.
+func (s *Series) baseFor(list *display.List, area image.Rectangle, scale float32) (*base, []display.Item) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last := s.last
+	s.last = list
+	if rest, fits := s.base.rest(list.Items, area, scale); fits {
+		return s.base, rest
+	}
+	if last == nil {
+		return nil, nil
+	}
+	m := display.Scale(scale, scale)
+	shared, rest := new(sorter).split(list.Items, last.Items, m)
+	if !slices.ContainsFunc(shared, costly) {
+		return nil, nil
+	}
+	s.base = &base{shared, area, scale, sync.OnceValues(func() (*surface, error) {
+		pixels := rawSurface(area)
+		// Other pictures wait for it too, so it does not end with this one. The budget bounds it.
+		return pixels, drawInto(context.Background(), pixels, area, shared, m)
+	})}
+	return s.base, rest
+}
+
 // rest returns what is left to draw of some items, if they have all of the base's.
 func (b *base) rest(items []display.Item, area image.Rectangle, scale float32) (rest []display.Item, fits bool) {
-	if b == nil || b.rect != area || b.scale != scale {
+	if b == nil || b.area != area || b.scale != scale {
 		return nil, false
 	}
 	shared, rest := new(sorter).split(items, b.items, display.Scale(scale, scale))

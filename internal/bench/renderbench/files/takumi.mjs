@@ -16,7 +16,8 @@ async function imageRenderer() {
   const { Renderer } = await import("@takumi-rs/core");
   const { fromHtml } = await import("@takumi-rs/helpers/html");
   const renderer = new Renderer();
-  for (const path of fontPaths) await renderer.registerFont(readFileSync(path));
+  const fontFamilies = ["Geist"]; // built in
+  for (const path of fontPaths) fontFamilies.push((await renderer.registerFont(readFileSync(path)))[0].name);
   const { node: parsed, css } = fromHtml(template);
   const tree = JSON.stringify(parsed);
   const sources = [...new Set([...template.matchAll(/<img src="([^"]+)"/g)].map((match) => match[1]))];
@@ -28,7 +29,7 @@ async function imageRenderer() {
   return (row) => {
     const node = JSON.parse(fill(tree, row));
     const images = sources.map((source) => picture(fill(source, row)));
-    const options = { width: 1200, height: 630, css, format: extension, images };
+    const options = { width: 1200, height: 630, css, format: extension, images, fontFamilies };
     if (kind === "still") return renderer.render(node, options);
     return renderer.renderAnimation({ ...options, fps: 30, scenes: [{ node, durationMs: 1000 }] });
   };
