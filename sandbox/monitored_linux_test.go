@@ -228,8 +228,13 @@ func TestConfinedKeptProcessWritesAfterTheRunAndTakesSignals(t *testing.T) {
 
 // A signal must not make a call that waits for the monitor fail.
 func TestConfinedWritesGoOnAmongSignals(t *testing.T) {
+	busybox := testenv.Program(t, "busybox")
 	confined(t, func(s *site) {
-		s.write(s.work+"/busy.sh", "set -e; for i in $(seq 150); do true & echo $i > f$i; : >> f$i; done; wait")
-		s.task().passes("sh busy.sh && bash busy.sh")
+		const busy = "set -e; for i in $(seq 100); do true & echo $i > f$i; : >> f$i; done; wait"
+		s.task().passes(busy + "; /bin/sh -c '" + busy + "'")
+		s.must(os.Symlink(busybox, s.outside+"/sh"))
+		s.config.Shell = "sh"
+		s.config.Environ = append(s.config.Environ, "PATH="+s.outside+":"+os.Getenv("PATH"))
+		s.task().passes(busy)
 	})
 }

@@ -35,6 +35,7 @@ func (s *Session) makePlan() supervisor.Plan {
 	plan.Lasting = s.lastingFolders()
 	// Where the survey left off, a .env file is found for redaction when it is opened.
 	plan.Monitor = monitor.Options{Reads: r.SurveyIsPartial(), Connects: true, Signals: plan.ScopeSignals}
+	plan.Monitor.BusyBox = m.hasBusyBoxShell()
 	switch {
 	case s.by.mounts():
 		plan.Mounts = s.mounts(guarded, slices.Concat(openSockets, closedSockets))

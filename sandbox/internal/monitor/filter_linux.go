@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"reflect"
 	"sync"
 	"unsafe"
 
@@ -49,7 +50,7 @@ func newFilter(options Options) []unix.SockFilter {
 		anyBit = unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K
 		answer = unix.BPF_RET | unix.BPF_K
 		// Offsets in struct seccomp_data.
-		callNumber, callArch, arguments = 0, 4, 16
+		callNumber, callArch, codeUpperHalf, arguments = 0, 4, 12, 16
 	)
 	allow := unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_ALLOW}
 	show := unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_USER_NOTIF}
@@ -62,22 +63,32 @@ func newFilter(options Options) []unix.SockFilter {
 		{Code: equal, K: unix.SYS_IO_URING_SETUP, Jf: 1},
 		{Code: answer, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
 	}
+	// test gets an argument's lower half, and skips one instruction to let the call pass.
+	showIf := func(number uint32, p position, test unix.SockFilter) {
+		filter = append(filter,
+			unix.SockFilter{Code: equal, K: number, Jf: 4},
+			unix.SockFilter{Code: load, K: arguments + 8*uint32(p.index())},
+			test, show, allow)
+	}
+	// Go's own child sets its signals before anybody can serve it. It is told from
+	// a C library by its code's low address, and so is a static BusyBox, which goes unhelped.
+	if ownCode := uint64(reflect.ValueOf(Install).Pointer()); options.BusyBox && ownCode < 1<<31 {
+		filter = append(filter,
+			unix.SockFilter{Code: equal, K: unix.SYS_RT_SIGACTION, Jf: 6},
+			unix.SockFilter{Code: load, K: codeUpperHalf},
+			unix.SockFilter{Code: equal, K: 0, Jt: 3},
+			unix.SockFilter{Code: load, K: arguments},
+			unix.SockFilter{Code: equal, K: uint32(unix.SIGCHLD), Jf: 1},
+			show, allow)
+	}
 	var shown []int
 	for number, form := range forms() {
 		switch {
 		case form.op == Connect && !options.Connects, form.op == Signal && !options.Signals:
 		case form.openFlags != none && !options.Reads:
-			filter = append(filter,
-				unix.SockFilter{Code: equal, K: number, Jf: 4},
-				unix.SockFilter{Code: load, K: arguments + 8*uint32(form.openFlags.index())},
-				unix.SockFilter{Code: anyBit, K: writeFlags, Jf: 1},
-				show, allow)
+			showIf(number, form.openFlags, unix.SockFilter{Code: anyBit, K: writeFlags, Jf: 1})
 		case number == unix.SYS_UTIMENSAT: // with no name it is futimens
-			filter = append(filter,
-				unix.SockFilter{Code: equal, K: number, Jf: 4},
-				unix.SockFilter{Code: load, K: arguments + 8*uint32(form.path.text.index())},
-				unix.SockFilter{Code: equal, K: 0, Jt: 1},
-				show, allow)
+			showIf(number, form.path.text, unix.SockFilter{Code: equal, K: 0, Jt: 1})
 		default:
 			shown = append(shown, len(filter))
 			filter = append(filter, unix.SockFilter{Code: equal, K: number})

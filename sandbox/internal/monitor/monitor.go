@@ -17,6 +17,8 @@ import (
 // Options choose the calls to show, beside those that change files.
 type Options struct {
 	Reads, Connects, Signals bool
+	// BusyBox spares its shell the failure of a call that a child's exit interrupts.
+	BusyBox bool
 }
 
 // Op is what a call does to its file, address or process.

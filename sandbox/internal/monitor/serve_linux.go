@@ -101,7 +101,9 @@ func (s server) answerOne(r *reader) {
 	r.Call = Call{PID: int(n.pid), mounts: s.mounts}
 	r.arguments = n.arguments
 	answer := Proceed
-	if r.read(forms()[n.number], s.options) {
+	if n.number == unix.SYS_RT_SIGACTION {
+		r.restartAfterSIGCHLD()
+	} else if r.read(forms()[n.number], s.options) {
 		answer = s.judge(&r.Call)
 	}
 	reply := response{id: n.id}

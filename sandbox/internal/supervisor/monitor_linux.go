@@ -25,7 +25,8 @@ type listener struct {
 // optionsFor leaves a trusted program its sockets and signals.
 func optionsFor(options monitor.Options, trusted bool) monitor.Options {
 	if trusted {
-		return monitor.Options{Reads: options.Reads}
+		options.Connects = false
+		options.Signals = false
 	}
 	return options
 }

@@ -1,0 +1,29 @@
+package monitor
+
+import (
+	"encoding/binary"
+	"path"
+
+	"golang.org/x/sys/unix"
+)
+
+// A signal can interrupt a call that waits for the monitor. Most programs have the kernel
+// or themselves try it again. BusyBox's shell does neither, so in a script such as
+//
+//	work & echo $! > pid
+//
+// a child's exit could make the redirection fail.
+
+// restartAfterSIGCHLD adds SA_RESTART to the action that BusyBox is setting for SIGCHLD.
+func (r *reader) restartAfterSIGCHLD() {
+	const action, flagsOffset, saRestart = 2, 8, 0x10000000 // flags follow the handler in struct sigaction
+	data := r.memory(action, flagsOffset+8)
+	if len(data) < flagsOffset+8 || path.Base(r.Program()) != "busybox" {
+		return
+	}
+	flags := data[flagsOffset:]
+	binary.NativeEndian.PutUint64(flags, binary.NativeEndian.Uint64(flags)|saRestart)
+	local := []unix.Iovec{{Base: &flags[0], Len: 8}}
+	remote := []unix.RemoteIovec{{Base: uintptr(r.argument(action)) + flagsOffset, Len: 8}}
+	_, _ = unix.ProcessVMWritev(r.PID, local, remote, 0) // or the shell stays as it was
+}
