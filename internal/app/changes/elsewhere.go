@@ -145,6 +145,11 @@ func (r remoteTracker) take(first *snapshot.Tree) (*snapshot.Tree, error) {
 		Verify: t.Task.Verify, Task: t.Task.Text, Dir: r.session().Dir,
 		Before: func(name string) (content []byte) {
 			wanted[name] = true
+			if e := first.Find(name); e != nil && !e.IsDir() {
+				content, err := t.history.store.Read(&snapshot.Tree{}, e)
+				failed = errors.Join(failed, err)
+				return content
+			}
 			err := r.session().ReadFiles([]string{name}, maxCheckFileSize, func(_ string, file remote.File) error {
 				content = file.Data
 				return nil

@@ -161,6 +161,11 @@ func (c *Check) Runs(programs ...string) bool {
 // Matters reports whether Judge can take a file of this name for the check's, tricks in the work aside.
 func (c *Check) Matters(name string) bool {
 	base := path.Base(name)
+	for _, goals := range c.makeGoals {
+		if c.testPrograms[name] || slices.Contains(goals, base) {
+			return true
+		}
+	}
 	return c.scripts[name] || c.sourced[name] || IsTest(name) || isRunnerSettings(name) || isMixed(name) ||
 		c.isLinterSettings(name) || c.replacesRunner(name) || slices.Contains(makefileNames(), base) || base == "go.mod"
 }
