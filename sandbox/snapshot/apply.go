@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +9,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -183,8 +181,11 @@ func (a *applier) make(e *Entry, dated bool) error {
 		a.modes[e.Path] = e.Mode
 		return nil
 	}
-	temporary := path.Join(path.Dir(e.Path), ".autoclaw-"+strings.ToLower(rand.Text()[:10]))
+	temporary := temporaryName(e.Path)
 	err = a.write(temporary, e)
+	if errors.Is(err, fs.ErrExist) && a.root.Remove(temporary) == nil {
+		err = a.write(temporary, e)
+	}
 	if err == nil {
 		a.takeOver(temporary, e, now, parent)
 		// Python would take a file of the same size and second for the one that it has compiled.
@@ -198,6 +199,11 @@ func (a *applier) make(e *Entry, dated bool) error {
 		_ = a.root.Remove(temporary)
 	}
 	return err
+}
+
+// temporaryName is always the same for a file, so that the next try removes what a kill has left.
+func temporaryName(name string) string {
+	return path.Join(path.Dir(name), fmt.Sprintf(".autoclaw-%.10s", hashBytes([]byte(path.Base(name)))))
 }
 
 // makeParent is parent, and makes the folders that are missing.
