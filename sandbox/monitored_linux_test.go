@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -237,4 +238,24 @@ func TestConfinedWritesGoOnAmongSignals(t *testing.T) {
 		s.config.Environ = append(s.config.Environ, "PATH="+s.outside+":"+os.Getenv("PATH"))
 		s.task().passes(busy)
 	})
+}
+
+// A thread can have only one listener, so a sandbox inside a monitored command has no monitor.
+func TestConfinedByLandlockPutsBackBelowAnotherListener(t *testing.T) {
+	s := confinedSite(t, "landlock")
+	inner := s.config
+	inner.Dir = s.work + "/inner"
+	inner.Environ = []string{"HOME=" + s.home, "TMPDIR=" + s.work + "/tmp"}
+	encoded, err := json.Marshal(child{Config: inner, Lines: []string{"echo lost > .env", "echo fine > other"}})
+	s.must(err)
+	self, err := os.Executable()
+	s.must(err)
+	k := s.open(s.sandbox(), Scope{Env: map[string]string{childVariable: string(encoded)}})
+	text := k.succeeds("mkdir inner tmp && echo KEY=only > inner/.env && " + self +
+		" -test.run='^TestChildProcess$'")
+	if !strings.Contains(text, "undid a change") {
+		t.Errorf("the inner sandbox printed:\n%s", text)
+	}
+	s.holds(s.work+"/inner/.env", "KEY=only\n")
+	s.holds(s.work+"/inner/other", "fine\n")
 }

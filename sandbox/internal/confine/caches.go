@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -119,9 +120,9 @@ func linkSettings(own, private string, names ...string) {
 
 // withGoSettings returns env over the variables that go env -w has saved.
 func withGoSettings(env environ.List) environ.List {
-	config, err := os.UserConfigDir()
-	if err != nil {
-		return env
+	config := filepath.Join(env.Get("HOME"), ".config")
+	if runtime.GOOS != "linux" {
+		config, _ = os.UserConfigDir() // without it there is no such file
 	}
 	usual := filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), config), "go", "env")
 	saved, _ := paths.ReadSmallFile(cmp.Or(env.Get("GOENV"), usual))
