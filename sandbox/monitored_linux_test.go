@@ -97,6 +97,22 @@ func TestConfinedHiddenStopsOfOtherKinds(t *testing.T) {
 	})
 }
 
+func TestConfinedReadingADatabaseOrACheckoutIsNoRefusal(t *testing.T) {
+	python := python(t)
+	testenv.Program(t, "git")
+	confined(t, func(s *site) {
+		sql := python + ` -c 'import sqlite3, sys; sqlite3.connect(sys.argv[1]).execute(sys.argv[2])' ../outside/db `
+		s.unconfined().succeeds(sql + "'create table t(a)' && cd ../outside && git init -q && git add file && " +
+			"touch -t 200001010000 file")
+		k := s.task()
+		if exit := k.run(sql + "'select a from t'"); exit.Code != 0 || exit.Stopped != nil {
+			s.Errorf("a query: %+v", exit)
+		}
+		k.passes("git -C ../outside status -s")
+		k.isStopped("git -C ../outside commit -qm next 2>/dev/null; true", "--add-dir")
+	})
+}
+
 // The command waits after its attempts, so the files are seen as the end of its container would leave them.
 func TestConfinedGuardedFilesNeverChange(t *testing.T) {
 	testenv.Program(t, "git")
@@ -155,6 +171,9 @@ func TestConfinedSecretsInWritableFoldersAreClosed(t *testing.T) {
 		if text := k.run("grep -rh -e made-up -e OPENAI . ~/.config").Text; strings.Contains(text, "made-up") ||
 			strings.Contains(text, "OPENAI") {
 			s.Errorf("grep printed:\n%s", text)
+		}
+		if note := k.run("sh -c 'cat api/.e* 2>&-; true'").Note; !strings.Contains(note, "own key") {
+			s.Errorf("a closed file reads as empty, with the note %q", note)
 		}
 		k.isStopped("echo x > ~/.config/gh/hosts.yml", "--allow-write")
 		k.prints("echo 1 | tee ~/.config/new > new; cat new ~/.config/new", "1\n1")

@@ -36,7 +36,7 @@ func (m *Machine) hasBusyBoxShell() bool {
 // would fail once autoclaw has gone, and one that only looks is spared the cost.
 func (s *Session) isMonitored(command backend.Command) bool {
 	return s.by.monitors() && !s.rules.Anywhere && !command.Keep &&
-		(s.plan.Monitor.Reads || !shellcmd.CannotWrite(command.Line))
+		(s.monitorsLookers || !shellcmd.CannotWrite(command.Line))
 }
 
 // needsReadsMonitored reports whether something is closed that Landlock cannot close.

@@ -33,8 +33,7 @@ func (s *Session) makePlan() supervisor.Plan {
 	s.homeCovered = guarded.home
 	plan.Watches, plan.Settings = s.watches(guarded)
 	plan.Lasting = s.lastingFolders()
-	// Where the survey left off, a .env file is found for redaction when it is opened.
-	plan.Monitor = monitor.Options{Reads: r.SurveyIsPartial(), Connects: true, Signals: plan.ScopeSignals}
+	plan.Monitor = monitor.Options{Connects: true, Signals: plan.ScopeSignals}
 	plan.Monitor.BusyBox = m.hasBusyBoxShell()
 	switch {
 	case s.by.mounts():
@@ -52,8 +51,15 @@ func (s *Session) makePlan() supervisor.Plan {
 		plan.Opened = append(slices.Clip(r.Opened), r.Dir)
 		plan.Opened = append(plan.Opened, m.Guard.AddDirs...)
 		plan.FixedModes = r.ReadOnly
-		plan.Monitor.Reads = plan.Monitor.Reads || s.needsReadsMonitored(plan.Closed)
+		s.monitorsLookers = s.needsReadsMonitored(plan.Closed)
 	}
+	// Where the survey left off, a .env file is found for redaction when it is opened.
+	s.monitorsLookers = s.monitorsLookers || r.SurveyIsPartial()
+	// A mount closes a .env file in silence, and many programs then go on as if there were none.
+	isDotenv := func(mount supervisor.Mount) bool {
+		return mount.Kind == supervisor.MountClosed && !r.IsClosed(mount.Source)
+	}
+	plan.Monitor.Reads = s.monitorsLookers || slices.ContainsFunc(plan.Mounts, isDotenv)
 	return plan
 }
 

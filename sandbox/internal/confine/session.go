@@ -52,7 +52,9 @@ type Session struct {
 
 	// controls and homeCovered are set with the plan. The monitor keeps them as they are.
 	controls, homeCovered []string
-	stops                 stops
+	// monitorsLookers is set if only the monitor keeps a command that merely looks from a secret.
+	monitorsLookers bool
+	stops           stops
 }
 
 // Open implements backend.Backend.

@@ -9,6 +9,7 @@ import (
 
 	"autoclaw/internal/base/dotenv"
 	"autoclaw/internal/base/paths"
+	"autoclaw/internal/base/shellcmd"
 	"autoclaw/sandbox/internal/monitor"
 	"autoclaw/sandbox/internal/supervisor"
 )
@@ -49,6 +50,10 @@ func certain(stopped Act, reason string) Cause {
 	return Cause{"The sandbox stopped a part of this command: " + reason + ".", stopped}
 }
 
+func mayNotMatter(cause Cause) Cause {
+	return Cause{Note: strings.Replace(cause.Note, "a part of this command", "a write that may not matter", 1)}
+}
+
 // noteWrite records a write that was stopped.
 func (s *Session) noteWrite(call *monitor.Call, op monitor.Op, path string, refusal error) {
 	found := stop{Cause: certain(Write, refusal.Error())}
@@ -64,11 +69,17 @@ func (s *Session) noteWrite(call *monitor.Call, op monitor.Op, path string, refu
 	}
 	switch {
 	case dotenv.IsFile(path), slices.Contains(s.rules.Own, path):
+	case op == monitor.Update && !isTool(call): // the program may go on to read the file
+		found.Cause = mayNotMatter(found.Cause)
+		if !permitted || s.isChore(path) || !s.stops.isNews(found.Note) {
+			return
+		}
+	case isProgram(call, "git") && strings.Contains(path, "/.git/") && !shellcmd.OnlyReads(call.Line()):
 	case s.isChore(path):
 		found.path = path
 		found.silent = true
 	case isTool(call), isProgram(call, systemTools):
-	case !permitted, op == monitor.Update && !paths.InsideAny(path, s.rules.Writable), s.holdsChore(path):
+	case !permitted, s.holdsChore(path):
 		found.path = path
 		found.silent = true
 	case s.isProgramsOwn(op, path):
@@ -180,8 +191,7 @@ func (s *stops) take(command supervisor.Tag, named func() []string) (gravest Cau
 			if one.silent || gravest.Note != "" || !s.isNews(one.Note) {
 				continue
 			}
-			note := strings.Replace(one.Note, "a part of this command", "a write that may not matter", 1)
-			one.Cause = Cause{Note: note}
+			one.Cause = mayNotMatter(one.Cause)
 		}
 		if one.Stopped > gravest.Stopped || gravest.Note == "" {
 			gravest = one.Cause

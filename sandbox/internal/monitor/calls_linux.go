@@ -129,6 +129,7 @@ func (r *reader) memory(p position, size int) []byte {
 // read fills in the call, and reports whether there is anything to judge.
 func (r *reader) read(f form, options Options) bool {
 	r.Op = f.op
+	var flags uint64
 	switch {
 	case f.op == Signal:
 		r.Target = int(int32(r.arguments[0]))
@@ -137,7 +138,7 @@ func (r *reader) read(f form, options Options) bool {
 	case f.op == Connect:
 		return r.readAddress()
 	case f.openFlags != none || f.openHow != none:
-		flags := r.argument(f.openFlags)
+		flags = r.argument(f.openFlags)
 		if f.openHow != none {
 			_, _ = binary.Decode(r.memory(f.openHow, 8), binary.NativeEndian, &flags) // or it counts as a read
 		}
@@ -150,6 +151,11 @@ func (r *reader) read(f form, options Options) bool {
 		r.Op = RenameToNew
 	}
 	r.Path = r.readPath(f.path, f.follows && r.argument(f.atFlags)&unix.AT_SYMLINK_NOFOLLOW == 0)
+	if flags&(writeFlags|unix.O_APPEND|unix.O_EXCL) == unix.O_RDWR|unix.O_CREAT {
+		if _, err := r.Lstat(r.Path); err == nil {
+			r.Op = Update // as SQLite opens a database, even for a query
+		}
+	}
 	if f.to.text != none {
 		r.To = r.readPath(f.to, false)
 		return r.Path != "" && r.To != ""

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -80,6 +81,12 @@ func (c *Call) Lstat(path string) (os.FileInfo, error) { return os.Lstat(c.proc(
 func (c *Call) Program() string {
 	path, _ := os.Readlink(c.proc("exe"))
 	return path
+}
+
+// Line returns the caller's arguments, with spaces between them.
+func (c *Call) Line() string {
+	arguments, _ := os.ReadFile(c.proc("cmdline"))
+	return strings.ReplaceAll(string(arguments), "\x00", " ")
 }
 
 // IsNested reports whether the caller has made a sandbox of its own, in which paths and process ids mean other things.
