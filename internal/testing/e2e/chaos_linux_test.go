@@ -232,7 +232,7 @@ func (c *chaos) await(p *process) {
 
 // letRun keeps everything going for some requests to the model, or until patience ends.
 func (c *chaos) letRun(patience time.Duration) {
-	share := 2 * *chaosItems / *chaosFaults
+	share := *chaosItems / *chaosFaults
 	goal := c.model.Stats().Requests + 1 + c.random.IntN(share+1)
 	offset := time.Duration(c.random.IntN(40)) * time.Millisecond
 	for end := time.Now().Add(patience); time.Now().Before(end); time.Sleep(2 * time.Millisecond) {
