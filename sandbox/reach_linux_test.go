@@ -135,14 +135,15 @@ func TestConfinedSockets(t *testing.T) {
 }
 
 func TestConfinedSocketWithARelativeNameIsClosed(t *testing.T) {
-	testenv.Program(t, "curl")
+	python := python(t)
 	confined(t, func(s *site) {
 		s.shortenTemp()
 		// As with a relative name, the kernel's list does not have the socket's path.
 		s.serveSocket(s.temp + "/bound")
 		s.must(os.Rename(s.temp+"/bound", s.temp+"/docker.sock"))
 		time.Sleep(3 * paths.ClockTick) // or it is young enough to be the task's
-		s.task().isStopped("curl -s --unix-socket $TMPDIR/docker.sock http://localhost/ || true", "--allow-socket")
+		const connect = `import socket, sys; socket.socket(socket.AF_UNIX).connect_ex(sys.argv[1] + "/docker.sock")`
+		s.task().isStopped(python+" -c '"+connect+"' $TMPDIR", "--allow-socket")
 	})
 }
 

@@ -205,9 +205,7 @@ func (s *Session) judgeConnect(call *monitor.Call) syscall.Errno {
 		if !s.isClosedSocket(call.Path) {
 			return monitor.Proceed
 		}
-		if isProgram(call, socketClients) {
-			s.stops.add(call, stop{Cause: certain(Write, describeClosedSocket(call.Path))})
-		}
+		s.noteClosedSocket(call)
 		return syscall.EACCES
 	}
 	const nameServer = 53

@@ -10,6 +10,7 @@ import (
 	"autoclaw/internal/base/dotenv"
 	"autoclaw/internal/base/paths"
 	"autoclaw/internal/base/shellcmd"
+	"autoclaw/internal/base/text"
 	"autoclaw/sandbox/internal/monitor"
 	"autoclaw/sandbox/internal/supervisor"
 )
@@ -30,7 +31,7 @@ const (
 
 func isAmong(program, list string) bool {
 	name, _, _ := strings.Cut(filepath.Base(program), ".") // nc.openbsd
-	return slices.Contains(strings.Fields(list), name)
+	return text.Among(name, list)
 }
 
 func isProgram(call *monitor.Call, list string) bool { return isAmong(call.Program(), list) }
@@ -40,7 +41,7 @@ func isTool(call *monitor.Call) bool { return isProgram(call, tools) }
 // stop is a call that was stopped.
 type stop struct {
 	Cause
-	// path is set for a write made in passing. It is a refusal all the same if the command names it.
+	// path is set for an attempt made in passing. It is a refusal all the same if the command names it.
 	path string
 	// silent is set if it is not even worth a note.
 	silent bool
@@ -51,7 +52,7 @@ func certain(stopped Act, reason string) Cause {
 }
 
 func mayNotMatter(cause Cause) Cause {
-	return Cause{Note: strings.Replace(cause.Note, "a part of this command", "a write that may not matter", 1)}
+	return Cause{Note: strings.Replace(cause.Note, "a part of this command", "an attempt that may not matter", 1)}
 }
 
 // noteWrite records a write that was stopped.
@@ -84,6 +85,17 @@ func (s *Session) noteWrite(call *monitor.Call, op monitor.Op, path string, refu
 		found.silent = true
 	case s.isProgramsOwn(op, path):
 		found.path = path
+	}
+	s.stops.add(call, found)
+}
+
+// noteClosedSocket records a connection that was stopped. Programs try the desktop, the bus and agents in passing.
+func (s *Session) noteClosedSocket(call *monitor.Call) {
+	found := stop{Cause: certain(Write, describeClosedSocket(call.Path))}
+	isService := text.ContainsAny(strings.ToLower(call.Path), "docker", "podman", "containerd", "buildkit", "libvirt",
+		"tmux", "pgsql", "mysql", "mariadb", "redis", "mongo")
+	if !isService && !isProgram(call, socketClients) {
+		found.path = call.Path
 	}
 	s.stops.add(call, found)
 }
@@ -126,7 +138,7 @@ type stops struct {
 	// running has every command of the task, and says whether its shell has yet to exit.
 	running map[supervisor.Tag]bool
 	found   map[supervisor.Tag][]stop
-	// told has the notes that were given of writes made in passing.
+	// told has the notes that were given of attempts made in passing.
 	told []string
 }
 
