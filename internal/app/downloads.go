@@ -1,7 +1,6 @@
 package app
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -14,23 +13,16 @@ import (
 func downloadCache(cfg *config.Config) string { return cfg.Global("cache", "downloads") }
 
 // OpenDownloads returns what `render --fetch` downloads with: it reaches what a task's web tools could.
-func OpenDownloads(cfg *config.Config, options SandboxOptions) (d *render.Downloads, release func() error, err error) {
+func OpenDownloads(cfg *config.Config, options SandboxOptions) (*render.Downloads, error) {
 	described := sandboxConfig(cfg, Options{SandboxOptions: options})
-	// No command runs here, so there is no need of a back end.
-	described.Mode = sandbox.FullAccess
-	described.Backend = ""
 	// No other host is reached, so the operator has approved each one that can be.
 	hasWildcard := func(host string) bool { return strings.Contains(host, "*") }
 	if len(described.AllowHosts) > 0 && !slices.ContainsFunc(described.AllowHosts, hasWildcard) {
 		described.Approval = sandbox.ApproveAll
 	}
-	box, err := sandbox.New(described)
+	client, err := described.PageClient()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	handle, err := box.Open(sandbox.Scope{})
-	if err != nil {
-		return nil, nil, errors.Join(err, box.Close())
-	}
-	return &render.Downloads{Client: handle.PageClient(""), CacheDir: downloadCache(cfg)}, box.Close, nil
+	return &render.Downloads{Client: client, CacheDir: downloadCache(cfg)}, nil
 }

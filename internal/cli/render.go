@@ -114,13 +114,12 @@ func (f *renderFlags) run(c *command.Context) error {
 	if f.yes {
 		f.network.Approval = sandbox.ApproveAll
 	}
-	downloads, release, err := app.OpenDownloads(cfg, f.network)
+	downloads, err := app.OpenDownloads(cfg, f.network)
 	if err != nil {
 		return err
 	}
 	f.job.Fetch = downloads.Fetch
-	err = f.render(c)
-	return errors.Join(err, release())
+	return f.render(c)
 }
 
 func (f *renderFlags) render(c *command.Context) error {
