@@ -265,14 +265,16 @@ func TestConfinedByLandlockPutsBackBelowAnotherListener(t *testing.T) {
 	inner := s.config
 	inner.Dir = s.work + "/inner"
 	inner.Environ = []string{"HOME=" + s.home, "TMPDIR=" + s.work + "/tmp"}
-	encoded, err := json.Marshal(child{Config: inner, Lines: []string{"echo lost > .env", "echo fine > other"}})
+	s.write(s.work+"/beside", "")
+	lines := []string{"echo lost > .env", "echo fine > other", "chmod 0 ../beside"}
+	encoded, err := json.Marshal(child{Config: inner, Lines: lines})
 	s.must(err)
 	self, err := os.Executable()
 	s.must(err)
 	k := s.open(s.sandbox(), Scope{Env: map[string]string{childVariable: string(encoded)}})
 	text := k.succeeds("mkdir inner tmp && echo KEY=only > inner/.env && " + self +
 		" -test.run='^TestChildProcess$'")
-	if !strings.Contains(text, "undid a change") {
+	if strings.Count(text, "undid a change") < 2 || !strings.Contains(text, "beside") {
 		t.Errorf("the inner sandbox printed:\n%s", text)
 	}
 	s.holds(s.work+"/inner/.env", "KEY=only\n")

@@ -166,6 +166,13 @@ func (s *Session) watchesFor(line string) (watches, settings []putback.Watch) {
 			}
 		}
 	}
+	if s.by == landlock && strings.Contains(line, "chmod") { // in case it is not monitored
+		for _, path := range r.Named(line, line, func(word string) bool { return strings.ContainsAny(word, "/~") }) {
+			if paths.Exists(path) && !paths.InsideAny(path, r.Writable) && !paths.Inside(path, "/dev") {
+				add(putback.Watch{Kind: putback.Modes, Path: path})
+			}
+		}
+	}
 	return watches, settings
 }
 
