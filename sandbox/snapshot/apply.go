@@ -253,7 +253,8 @@ func (a *applier) takeOver(name string, e *Entry, old, parent fs.FileInfo) {
 	inheritOwner(a.root, name, old)
 	// Python takes a file with the same size and second for the one that it has compiled.
 	next := old.ModTime().Truncate(time.Second).Add(time.Second)
-	if !e.IsLink() && old.Size() == e.Size && time.Until(next) > -100*time.Millisecond {
+	isPython := !e.IsLink() && path.Ext(e.Path) == ".py" // A time in the future would mislead make.
+	if isPython && old.Size() == e.Size && time.Until(next) > -100*time.Millisecond {
 		_ = a.root.Chtimes(name, time.Time{}, next)
 	}
 }
