@@ -27,7 +27,7 @@ import (
 var (
 	chaosItems   = flag.Int("chaos.items", 12, "the number of elements in the pipeline that is broken")
 	chaosFaults  = flag.Int("chaos.faults", len(faultDeck), "the most faults that it meets")
-	chaosSeed    = flag.Uint64("chaos.seed", 1, "chooses the faults")
+	chaosSeed    = flag.Uint64("chaos.seed", 21, "chooses the faults")
 	chaosBackend = flag.String("chaos.backend", "", "the sandbox's back end, if not the first that works")
 )
 
