@@ -57,6 +57,10 @@ func mayNotMatter(cause Cause) Cause {
 
 // noteWrite records a write that was stopped.
 func (s *Session) noteWrite(call *monitor.Call, op monitor.Op, path string, refusal error) {
+	// Git touches an object that it borrows, as a private copy's does, and writes its own if it cannot.
+	if op == monitor.Change && isProgram(call, "git") && strings.Contains(path, "/objects/") {
+		return
+	}
 	found := stop{Cause: certain(Write, refusal.Error())}
 	existing := nearestExisting(path)
 	permitted := paths.MayWrite(existing) || paths.InsideAny(path, s.rules.Writable) || s.rules.ReadOnly
