@@ -52,7 +52,8 @@ func run(parts []string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", dir, "autoclaw", "autoclaw/internal/bench/empty")
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", dir,
+		"autoclaw", "autoclaw/internal/bench/empty")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if err := shown(build); err != nil {
 		return err
