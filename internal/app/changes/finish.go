@@ -28,6 +28,8 @@ func (t *tracker) Finish(ctx context.Context, result *agent.Result) (diff string
 	if t.untracked {
 		return "", nil
 	}
+	// A reset that was made in full is over, even if the new attempt has had no effect.
+	t.checkpoint.Resetting = t.lost
 	if t.start == nil || t.private != nil && t.checkpoint.Token == "" {
 		if !t.shared() {
 			result.Changed = []string{}
@@ -108,7 +110,6 @@ func (t *tracker) withoutPrograms(end *snapshot.Tree, changes []snapshot.Change)
 
 func (t *tracker) finishInPlace(ctx context.Context, end *snapshot.Tree, result *agent.Result) error {
 	if !result.Completed() {
-		t.checkpoint.Resetting = false
 		if err := t.journal(ctx, false); err != nil {
 			return err
 		}
@@ -143,6 +144,13 @@ func (t *tracker) writeResult(result *agent.Result, end *snapshot.Tree, changes 
 		end, changes = t.withoutPrograms(end, changes)
 	}
 	empty := len(changes) == 0 && credentials == ""
+	if empty && t.private != nil && t.journalled != "" {
+		// The journal must not lead a resume to a patch that goes, or is empty.
+		t.checkpoint.Token = ""
+		if err := t.journal(t.ctx, true); err != nil {
+			return err
+		}
+	}
 	switch {
 	case empty && asked:
 		// A script can test the file's size.
@@ -154,13 +162,6 @@ func (t *tracker) writeResult(result *agent.Result, end *snapshot.Tree, changes 
 	case !asked && t.private == nil:
 		return nil
 	case empty:
-		// The journal must not lead a resume to the patch that goes.
-		t.checkpoint.Token = ""
-		if t.journalled != "" {
-			if err := t.journal(t.ctx, true); err != nil {
-				return err
-			}
-		}
 		if file == "" {
 			return nil
 		}
@@ -181,7 +182,6 @@ func (t *tracker) writeResult(result *agent.Result, end *snapshot.Tree, changes 
 	if t.private == nil || result.Completed() {
 		return nil
 	}
-	t.checkpoint.Resetting = false
 	return t.journal(t.ctx, false)
 }
 

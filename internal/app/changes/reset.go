@@ -14,7 +14,7 @@ func (t *tracker) Reset(ctx context.Context) (note string, err error) {
 	const clean = "The files in your folder are back as they were before the first attempt, " +
 		"so make again any change to them that is still needed. Effects outside the folder remain."
 	wasLost := t.lost
-	t.lost = false
+	defer func() { t.lost = err != nil && (wasLost || t.checkpoint.Resetting) }()
 	if t.start == nil || t.private == nil && (!t.Task.OwnDir || t.startLost) {
 		return "", nil
 	}
