@@ -101,7 +101,7 @@ func (con *console) printOutcome(outcome changes.Outcome) {
 		_ = con.printJSON(outcome) // It has only strings.
 		return
 	}
-	line := outcome.ID + ": " + outcome.Status
+	line := (&batch.Row{ID: outcome.ID, Repeat: outcome.Repeat}).Name() + ": " + outcome.Status
 	if outcome.Branch != "" {
 		line += " on " + outcome.Branch
 	}

@@ -33,6 +33,7 @@ const (
 // Outcome is what became of one task's patch.
 type Outcome struct {
 	ID     string `json:"id"`
+	Repeat int    `json:"repeat,omitempty"`
 	Status string `json:"status"`
 	// Branch is the branch that has the patch, under --branch.
 	Branch string `json:"branch,omitempty"`
@@ -68,6 +69,8 @@ type application struct {
 	ApplyOptions
 	patches []*taskPatch
 	byName  map[string]*taskPatch
+	// repeats has the patches of each task that ran several times.
+	repeats map[string][]*taskPatch
 
 	keeper *runs.Keeper
 	record *record
@@ -81,6 +84,7 @@ func Apply(ctx context.Context, options ApplyOptions) (err error) {
 	a := &application{
 		ApplyOptions: options,
 		byName:       map[string]*taskPatch{},
+		repeats:      map[string][]*taskPatch{},
 		keeper:       runs.NewKeeper(options.Runs),
 		applied:      map[string]map[appliedMark]bool{},
 	}
@@ -112,6 +116,9 @@ func (a *application) choose() ([]*taskPatch, error) {
 		p := &taskPatch{row: row, file: a.findPatch(row.Patch)}
 		a.patches = append(a.patches, p)
 		a.byName[filepath.Base(p.file)] = p
+		if row.Repeat > 0 {
+			a.repeats[row.ID] = append(a.repeats[row.ID], p)
+		}
 		// A forEach line's id stands for its tasks.
 		line, _, _ := strings.Cut(row.ID, "/")
 		if a.Only == nil || slices.Contains(a.Only, row.ID) || slices.Contains(a.Only, line) {
@@ -154,6 +161,7 @@ func (a *application) findPatch(recorded string) string {
 
 func (a *application) settle(p *taskPatch, outcome Outcome) {
 	outcome.ID = p.row.ID
+	outcome.Repeat = p.row.Repeat
 	p.outcome = &outcome
 	a.Report(outcome)
 }
@@ -193,6 +201,10 @@ func (a *application) applyWithNeeds(ctx context.Context, p *taskPatch) error {
 	if patch == nil {
 		return nil
 	}
+	if other := a.appliedRepeat(p); other != nil {
+		a.settle(p, Outcome{Status: Skipped, Detail: other.row.Name() + " did the same task, and is applied"})
+		return nil
+	}
 	p.outcome = &Outcome{} // A damaged header must not lead in a circle.
 	for _, name := range patch.Needs {
 		need := a.byName[name]
@@ -204,7 +216,7 @@ func (a *application) applyWithNeeds(ctx context.Context, p *taskPatch) error {
 			return err
 		}
 		if status := need.outcome.Status; status != Applied && status != AlreadyApplied {
-			a.settle(p, Outcome{Status: Conflict, Detail: "it needs " + need.row.ID + ", which was not applied"})
+			a.settle(p, Outcome{Status: Conflict, Detail: "it needs " + need.row.Name() + ", which was not applied"})
 			return nil
 		}
 	}
@@ -213,6 +225,26 @@ func (a *application) applyWithNeeds(ctx context.Context, p *taskPatch) error {
 		return fmt.Errorf("apply %s: %w", p.row.ID, err)
 	}
 	a.settle(p, outcome)
+	return nil
+}
+
+// appliedRepeat returns the patch of another run of p's task that is in the folder, or nil.
+// With both, the work would be done twice.
+func (a *application) appliedRepeat(p *taskPatch) *taskPatch {
+	for _, other := range a.repeats[p.row.ID] {
+		switch {
+		case other == p:
+		case other.outcome != nil:
+			if status := other.outcome.Status; status == Applied || status == AlreadyApplied {
+				return other
+			}
+		default:
+			patch, err := snapshot.ReadPatch(other.file)
+			if err == nil && a.wasApplied(other, patch, a.rootOf(patch)) {
+				return other
+			}
+		}
+	}
 	return nil
 }
 

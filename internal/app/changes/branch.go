@@ -83,7 +83,12 @@ func (a *application) branchNames(chosen []*taskPatch) (map[*taskPatch]string, e
 			return nil, err
 		}
 		name = branchSafe(name)
-		if owner, taken := owners[name]; taken {
+		owner, taken := owners[name]
+		if taken && owner == p.row.ID {
+			err := fmt.Errorf("the repeats of %s would all get the branch %s", owner, name)
+			return nil, hint.Wrap(err, "put {{repeat}} in --branch, as in 'fix/{{id}}-{{repeat}}'")
+		}
+		if taken {
 			err := fmt.Errorf("the tasks %s and %s would both get the branch %s", owner, p.row.ID, name)
 			return nil, hint.Wrap(err, "put {{id}} in --branch, as in 'fix/{{id}}'")
 		}
