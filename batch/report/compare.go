@@ -151,8 +151,8 @@ func (g groups) rows(group int) (rows []*batch.Row) {
 	return rows
 }
 
-// partnersOf returns the earlier group of each later one, or -1. An id such as task-7 only says
-// where a row stood, so the row's cells come first: the table may have been sorted since.
+// partnersOf returns the earlier group of each later one, or -1. An id such as task-7 or each/7 only says
+// where a row or an element stood, so its cells come first: the table or the list may have another order now.
 func partnersOf(before, after groups) []int {
 	partners := slices.Repeat([]int{-1}, len(after.tasks))
 	taken := make([]bool, len(before.tasks))
@@ -171,19 +171,26 @@ func partnersOf(before, after groups) []int {
 	return partners
 }
 
-// byCells finds the groups whose ids were made from line numbers by a hash of their
+// stemOf returns what comes before the number in an id that was made from a line number or a place in a list.
+func stemOf(id string) (stem string, numbered bool) {
+	stem = strings.TrimRight(id, "0123456789")
+	return stem, stem != id && (stem == "task-" || strings.HasSuffix(stem, "/"))
+}
+
+// byCells finds the groups whose ids are such numbers by a hash of their
 // cells. It has -1 for cells that several have.
 func (g groups) byCells() map[[16]byte]int32 {
 	found := map[[16]byte]int32{}
 	for group, tasks := range g.tasks {
-		if line, ok := strings.CutPrefix(g.id(group), "task-"); !ok || strings.Trim(line, "0123456789") != "" {
+		stem, numbered := stemOf(g.id(group))
+		if !numbered {
 			continue
 		}
 		meta := g.report.row(int(tasks[0])).Meta
 		if len(meta) == 0 {
 			continue
 		}
-		sum := sha256.Sum256(meta)
+		sum := sha256.Sum256(append([]byte(stem), meta...))
 		cells := [16]byte(sum[:])
 		if _, twice := found[cells]; twice {
 			found[cells] = -1

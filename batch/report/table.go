@@ -44,16 +44,16 @@ type tableLayout struct {
 
 func (r *Report) tableLayout() *tableLayout {
 	l := &tableLayout{}
-	lacksMeta := false
+	needsID := false
 	for row := range r.everyTask() {
 		l.inputs.add(string(row.Meta))
 		l.outputs.add(l.outputFields(row))
 		l.typed = l.typed || len(row.MetaTypes) > 0
 		l.hasRepeat = l.hasRepeat || row.Repeat > 0
-		lacksMeta = lacksMeta || len(row.Meta) == 0
+		needsID = needsID || !r.kindIsKnown && !isKnownByCells(row)
 	}
 	// A table's own columns say which row this is.
-	l.hasID = !r.isTable && (r.kindIsKnown || lacksMeta)
+	l.hasID = !r.isTable && (r.kindIsKnown || needsID)
 	// Keys that differ from row to row are data, as in a count of words, and would make a table of empty cells.
 	l.wholeOutput = len(l.outputs.names) > max(mostScatteredFields, 2*l.outputs.widest)
 	if l.wholeOutput || len(l.outputs.names) == 0 {
@@ -61,6 +61,19 @@ func (r *Report) tableLayout() *tableLayout {
 		l.outputs.add(`{"answer":null}`)
 	}
 	return l
+}
+
+// isKnownByCells reports whether a row's id says no more than its own columns do.
+func isKnownByCells(row *batch.Row) bool {
+	if stem, numbered := stemOf(row.ID); numbered && stem == "task-" {
+		return len(row.Meta) > 0
+	}
+	for _, value := range gjson.ParseBytes(row.Meta).ForEach {
+		if value.String() == row.ID {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *tableLayout) columns() (columns []table.Column) {

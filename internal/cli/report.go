@@ -76,9 +76,10 @@ func (f *reportFlags) run(c *command.Context) error {
 	if err := f.files.check(f.output); err != nil {
 		return err
 	}
+	args, earlier := f.splitResults(c.Args)
 	paceCollectorForReport()
 	if f.watch {
-		live, err := watch(c.Context, con, c.Args)
+		live, err := watch(c.Context, con, args)
 		if err != nil {
 			return err
 		}
@@ -87,7 +88,7 @@ func (f *reportFlags) run(c *command.Context) error {
 			return exitAs(live.OK(), printStatus(con, live, nil))
 		}
 	}
-	paths := resultsFiles(c.Args)
+	paths := resultsFiles(args)
 	// The merged rows may replace one of the results, since they hold all that it does.
 	if err := app.CheckOutputs(append(paths, f.output), f.files.paths()); err != nil {
 		return err
@@ -104,11 +105,11 @@ func (f *reportFlags) run(c *command.Context) error {
 		con.warn(gap)
 	}
 	if n := r.Summary.Unattempted; n > 0 && f.files.table != "" {
-		con.warn(fmt.Sprintf("the table lacks %s that never started; `batch --table` has a line for each",
+		con.warn(fmt.Sprintf("the table lacks %s with no row yet; `batch --table` has a line for each",
 			text.Plural(n, "task")))
 	}
 	if f.compare != "" {
-		return f.runCompare(con, r)
+		return f.runCompare(con, r, earlier)
 	}
 	live := batch.Live{Summary: r.Summary}
 	if r.Running {

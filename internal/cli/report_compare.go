@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"autoclaw/batch"
 	"autoclaw/batch/report"
 	"autoclaw/internal/app"
 	"autoclaw/internal/base/hint"
@@ -12,8 +13,8 @@ import (
 )
 
 // runCompare is `report RESULTS --compare EARLIER`.
-func (f *reportFlags) runCompare(con *console, r *report.Report) error {
-	paths := resultsFiles([]string{f.compare})
+func (f *reportFlags) runCompare(con *console, r *report.Report, args []string) error {
+	paths := resultsFiles(args)
 	if err := app.CheckOutputs(paths, append(f.files.paths(), f.output)); err != nil {
 		return err
 	}
@@ -81,4 +82,22 @@ func comparisonText(out *stream, c *report.Comparison) string {
 		lines = append(lines, fmt.Sprintf("  and %d more; --html and --json list them", more))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// splitResults tells the later run's files from the earlier run's. A shell that expands
+// --compare old.shard-*.jsonl gives the flag the first shard, and leaves the rest among the arguments.
+func (f *reportFlags) splitResults(args []string) (later, earlier []string) {
+	earlier = []string{f.compare}
+	old, _, sharded := batch.ShardOfPath(f.compare)
+	for _, arg := range args {
+		if whole, _, ok := batch.ShardOfPath(arg); sharded && ok && whole == old {
+			earlier = append(earlier, arg)
+		} else {
+			later = append(later, arg)
+		}
+	}
+	if len(later) == 0 {
+		return args, earlier[:1]
+	}
+	return later, earlier
 }
