@@ -116,18 +116,20 @@ func (r *run) gatherMaterials() (materials, error) {
 	var m materials
 	var parts []string
 	// add puts a part in the prompt, or else where the model can find it.
-	add := func(inline string, tooLong bool, content, description string) {
+	add := func(inline func() string, tooLong bool, content, description string) {
 		if tooLong && r.readsFiles() {
 			if path := r.box.Save(content); path != "" {
-				inline = fmt.Sprintf("The file %s has %s.", path, description)
-				m.saved = append(m.saved, inline)
+				where := fmt.Sprintf("The file %s has %s.", path, description)
+				m.saved = append(m.saved, where)
+				parts = append(parts, where)
+				return
 			}
 		}
-		parts = append(parts, inline)
+		parts = append(parts, inline())
 	}
 	if inputs := r.task.Inputs; len(inputs) > 0 {
-		inline := inputsText(inputs)
-		tooLong := len(inputs) > maxInlineInputs || len(inline) > maxInlineInputBytes
+		inline := func() string { return inputsText(inputs) }
+		tooLong := len(inputs) > maxInlineInputs || len(inline()) > maxInlineInputBytes
 		add(inline, tooLong, inputsAsLines(inputs), describeInputs(inputs))
 	}
 	task, err := r.task.WithAttachments(r.box.Here(), r.redact)
@@ -148,7 +150,7 @@ func (r *run) gatherMaterials() (materials, error) {
 			room -= len(a.Text)
 		}
 		description := fmt.Sprintf("the text of the attachment %q, which is too long to show here", a.Name)
-		add(attachmentText(a), tooLong, a.Text, description)
+		add(func() string { return attachmentText(a) }, tooLong, a.Text, description)
 	}
 	m.text = r.redact(text.Valid(text.Paragraphs(parts...)))
 	return m, nil
@@ -228,4 +230,3 @@ func describeInputs(inputs []Input) string {
 	}
 	return description
 }
-

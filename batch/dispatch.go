@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"sync"
 	"time"
 
 	"autoclaw/agent"
@@ -111,7 +113,7 @@ type job struct {
 	ticket ticket
 	// attempt is the one to start, if the last is not to be continued.
 	attempt    int
-	inputs     []input
+	inputs     func() ([]agent.Input, error)
 	ownsFolder bool
 	// ancestors has the rows whose patches the task starts with.
 	ancestors []storedRow
@@ -123,28 +125,53 @@ type input struct {
 	row *storedRow
 }
 
+// given is what a task has from those that it needs.
+type given struct {
+	// line is the forEach line whose tasks all have this, or -1.
+	line   int32
+	basis  fingerprint
+	inputs func() ([]agent.Input, error)
+}
+
+// givenTo is for a task whose turn has come: a forEach line that it needs may have made its tasks since the plan.
+func (r *runner) givenTo(i int32) *given {
+	p := r.plan
+	g := &given{line: -1}
+	if element := p.entries[i].element; element != nil {
+		if r.lastGiven != nil && r.lastGiven.line == element.line {
+			return r.lastGiven
+		}
+		g.line = element.line
+		r.lastGiven = g
+	}
+	g.basis = p.basisOf(i)
+	var inputs []input
+	for _, need := range p.entries[i].needs {
+		for _, task := range p.inputsFrom(need) {
+			in := input{id: p.entries[task].id}
+			if row := p.states[task].row; row != nil {
+				in.row = new(*row)
+			}
+			inputs = append(inputs, in)
+		}
+	}
+	g.inputs = sync.OnceValues(func() ([]agent.Input, error) { return readInputs(inputs) })
+	return g
+}
+
 func (r *runner) prepare(i int32) *job {
 	p := r.plan
 	e := &p.entries[i]
 	state := &p.states[i]
-	// A forEach line that the task needs may have made its tasks since the plan.
-	state.basis = p.basisOf(i)
-	j := &job{index: i, entry: *e, basis: state.basis}
+	given := r.givenTo(i)
+	state.basis = given.basis
+	j := &job{index: i, entry: *e, basis: state.basis, inputs: given.inputs}
 	j.journal = taskJournal{log: r.store.journal, task: e.fingerprint.String()}
 	if h := state.history; h != nil {
 		j.journal.records = h.records
 		j.ticket = h.ticket
 		if r.Fresh && needsNewAttempt(h.progress) {
 			j.attempt = h.progress.Attempts + 1
-		}
-	}
-	for _, need := range e.needs {
-		for _, task := range p.inputsFrom(need) {
-			in := input{id: p.entries[task].id}
-			if row := p.states[task].row; row != nil {
-				in.row = new(*row)
-			}
-			j.inputs = append(j.inputs, in)
 		}
 	}
 	j.ownsFolder = p.ownsFolder(e)
@@ -215,7 +242,7 @@ func (r *runner) taskFor(j *job) (*agent.Task, *outcome) {
 }
 
 // complete adds what a task gets from the run, and not from its manifest.
-func (r *runner) complete(task *agent.Task, j *job) (err error) {
+func (r *runner) complete(task *agent.Task, j *job) error {
 	task.Attempt = j.attempt
 	task.OwnDir = j.ownsFolder
 	task.PatchFile = filepath.Join(r.patches, patchName(&j.entry))
@@ -231,7 +258,8 @@ func (r *runner) complete(task *agent.Task, j *job) (err error) {
 			task.Patches = append(task.Patches, row.Patch)
 		}
 	}
-	task.Inputs, err = readInputs(j.inputs)
+	inputs, err := j.inputs()
+	task.Inputs = slices.Clone(inputs) // A queue's submitter redacts them in place.
 	return err
 }
 

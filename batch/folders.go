@@ -109,26 +109,39 @@ func nextArchivedRun(archive string) int {
 }
 
 // ancestorsOf returns the completed tasks that task i needs, directly or not, each after those that it needs.
+// Of a forEach line that its own line follows, a task needs only the task that gave its element.
 func (p *plan) ancestorsOf(i int32) []int32 {
 	var ancestors []int32
 	seen := map[int32]bool{}
+	seenWhole := map[int32]bool{}
 	var visit func(int32)
-	visit = func(i int32) {
-		needs := p.entries[i].needs
-		if element := p.entries[i].element; element != nil {
-			needs = p.entries[element.line].needs // These include the task with the list.
+	add := func(task int32) {
+		if seen[task] {
+			return
 		}
-		for _, need := range needs {
-			for _, task := range append(slices.Clip(p.tasksOf(need)), need) {
-				if seen[task] {
-					continue
-				}
-				seen[task] = true
-				visit(task)
-				if p.done(task) {
-					ancestors = append(ancestors, task)
-				}
+		seen[task] = true
+		visit(task)
+		if p.done(task) {
+			ancestors = append(ancestors, task)
+		}
+	}
+	visit = func(i int32) {
+		if element := p.entries[i].element; element != nil {
+			source, chained := p.sourceOf(element)
+			if !chained {
+				source = p.entries[element.line].needs[0]
 			}
+			add(source)
+		}
+		for _, need := range p.entries[i].needs {
+			if seenWhole[need] {
+				continue
+			}
+			seenWhole[need] = true
+			for _, task := range p.tasksOf(need) {
+				add(task)
+			}
+			add(need)
 		}
 	}
 	visit(i)

@@ -19,6 +19,9 @@ import (
 // maxElements bounds the tasks that one forEach line makes.
 const maxElements = 1_000_000
 
+// maxAnswersShown bounds the answers that the tasks of one forEach line are shown, all together.
+const maxAnswersShown = 100_000_000
+
 // listRequest is added to the text of a task that a forEach line reads, unless a schema says what to give.
 const listRequest = "\n\nYour final answer must be only a JSON list."
 
@@ -26,6 +29,8 @@ const listRequest = "\n\nYour final answer must be only a JSON list."
 type element struct {
 	// line is the index of the forEach line.
 	line int32
+	// place is the element's index in the list.
+	place int32
 	// value is the element as JSON.
 	value string
 	// fields are the line's templates.
@@ -151,6 +156,9 @@ func (p *plan) expand(i int32) error {
 	if err != nil {
 		return err
 	}
+	if err := p.checkAnswersShown(i, len(values)); err != nil {
+		return err
+	}
 	fields, err := p.bindLine(i, values)
 	if err != nil {
 		return err
@@ -166,11 +174,16 @@ func (p *plan) expand(i int32) error {
 	for n, value := range values {
 		e := entry{
 			id: line.id + "/" + strconv.Itoa(n+1), position: line.position, line: line.line, repeat: line.repeat,
-			extras: &extras{element: &element{i, value, fields}, needs: line.needs[1:]}, always: line.always,
+			extras: &extras{element: &element{i, int32(n), value, fields}, needs: line.needs[1:]}, always: line.always,
 		}
 		item, _ := p.itemOf(&e) // The task fails with this error when its turn comes.
 		content := p.hasher.content(item)
-		e.identity = p.hasher.twin(content, twins[content.sorted])
+		if source, chained := p.sourceOf(e.element); chained && item.Task.Isolated() {
+			// It starts with that task's files, so two tasks that gave the same answer are not alike.
+			e.identity = p.hasher.derive("after", content, p.entries[source].sorted.String())
+		} else {
+			e.identity = p.hasher.twin(content, twins[content.sorted])
+		}
 		e.identity = p.hasher.repeated(p.hasher.derive("element", e.identity, owner), e.repeat)
 		e.size = p.hasher.size(item.Task)
 		e.dir = item.Task.Dir
@@ -189,6 +202,30 @@ func (p *plan) expand(i int32) error {
 		p.decide(e, p.stored.take(nil, p.entries[e].identity))
 	}
 	return nil
+}
+
+// sourceOf returns the task whose output is the element, if its line follows another forEach line.
+func (p *plan) sourceOf(e *element) (task int32, chained bool) {
+	tasks := p.expanded[p.entries[e.line].needs[0]]
+	if int(e.place) >= len(tasks) {
+		return 0, false
+	}
+	return tasks[e.place], true
+}
+
+// checkAnswersShown refuses a line whose many tasks would each be shown the answers of as many others.
+func (p *plan) checkAnswersShown(line int32, tasks int) error {
+	var answers int64
+	for _, need := range p.entries[line].needs[1:] {
+		answers += int64(len(p.tasksOf(need)))
+	}
+	if answers*int64(tasks) <= maxAnswersShown {
+		return nil
+	}
+	err := fmt.Errorf("forEach: each of %d tasks would be shown %d answers, and the limit is %d million in all",
+		tasks, answers, maxAnswersShown/1_000_000)
+	return hint.Wrap(err, `name the earlier line in "forEach", so that each task gets one answer; `+
+		"or put one task between the two lines. Then resume")
 }
 
 // tasksOf returns the tasks that an entry stands for: itself, or those that it made.

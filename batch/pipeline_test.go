@@ -407,3 +407,19 @@ func TestAnAttachmentsContentIsPartOfItsTask(t *testing.T) {
 		d.resume(step[1], fmt.Sprintf(`{"id":"a","task":"t","attach":%q}`, path))
 	}
 }
+
+func TestALineThatNeedsAnotherGetsAllItsAnswersUpToALimit(t *testing.T) {
+	again := `{"id":"again","forEach":"find","needs":"each","task":"again {{.}}"}`
+	d := newDesk(t)
+	d.resume("find each/1 each/2 again/1 again/2", find(`["a","b"]`), each, again)
+	d.expectRows(`find=["a","b"] each/1=a each/2=b again/1=[{each/1 a } {each/2 b }] again/2=[{each/1 a } {each/2 b }]`)
+
+	p := blankPlan(manifestOf(t, find("[]"), each, again))
+	p.expanded[1] = make([]int32, 10_000)
+	if err := p.checkAnswersShown(2, 10_000); err != nil {
+		t.Error(err)
+	}
+	if err := p.checkAnswersShown(2, 10_001); hint.Of(err) == "" {
+		t.Errorf("past the limit, got %v", err)
+	}
+}

@@ -200,6 +200,8 @@ type runner struct {
 	skipped, dependants int
 	// earlier has the gist of the unfinished rows that no new one has replaced.
 	earlier map[int32]Row
+	// lastGiven spares the tasks of a forEach line from each reading the same rows.
+	lastGiven *given
 }
 
 // keep counts a row of an earlier run.
