@@ -111,7 +111,7 @@ func (r *run) open(ctx context.Context) error {
 	}
 	r.window = r.contextWindow()
 	r.resumed = r.state.Begun() && r.state.Turn == r.task.Turn
-	if err := r.checkPlace(); err != nil {
+	if err := cmp.Or(r.checkPlace(), r.checkChecks()); err != nil {
 		return err
 	}
 	if !r.resumed {

@@ -113,7 +113,8 @@ func (r *run) begin(ctx context.Context) error {
 	}
 	opening := text.Paragraphs(r.materials.text, r.redact(taskText(r.task)))
 	return r.record(ctx, Record{
-		Kind: RecordBegin, Turn: r.task.Turn, Time: r.began, Place: r.place(), Text: r.redact(r.opening(ctx)),
+		Kind: RecordBegin, Turn: r.task.Turn, Time: r.began, Place: r.place(), Checks: r.checks(),
+		Text:    r.redact(r.opening(ctx)),
 		Message: &Message{Role: RoleUser, Text: opening, Images: r.materials.files},
 	})
 }

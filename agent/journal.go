@@ -92,6 +92,8 @@ type Record struct {
 	Text string    `json:"text,omitempty"`
 	// Place is where the turn begins, if its task has SamePlace.
 	Place Place `json:"place,omitzero"`
+	// Checks are those that such a turn begins with.
+	Checks Checks `json:"checks,omitzero"`
 	// Effect is the kind of an intent's effect.
 	Effect sandbox.EffectKind `json:"effect,omitempty"`
 	// Approval is the key of the [Decision] that an intent uses up.

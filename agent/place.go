@@ -47,3 +47,35 @@ func (r *run) checkPlace() error {
 	return hint.Wrap(fmt.Errorf("this task began %s, and cannot be continued %s", began, now),
 		"run it where it began, or start afresh: under another session name, or a batch without --resume")
 }
+
+// Checks says which checks a turn began with.
+type Checks struct {
+	// Verify is redacted, and only for a message. It is never run.
+	Verify string `json:"verify,omitempty"`
+	Schema bool   `json:"schema,omitempty"`
+}
+
+func (r *run) checks() Checks {
+	if !r.task.SamePlace {
+		return Checks{}
+	}
+	return Checks{Verify: r.redact(r.task.Verify), Schema: len(r.task.Schema) > 0}
+}
+
+// checkChecks refuses to continue a turn without a check that it began with, since the model's word would complete it.
+func (r *run) checkChecks() error {
+	began := r.state.Checks
+	var flag string
+	switch {
+	case !r.resumed || r.state.Completed() || !r.task.SamePlace:
+		return nil
+	case began.Verify != "" && r.task.Verify == "":
+		flag = fmt.Sprintf("--verify `%s`", began.Verify)
+	case began.Schema && len(r.task.Schema) == 0:
+		flag = "--output-schema"
+	default:
+		return nil
+	}
+	return hint.Wrap(fmt.Errorf("this task began with %s, and cannot be continued without a check", flag),
+		"give that flag again, or start afresh under another session name")
+}

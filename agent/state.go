@@ -33,9 +33,10 @@ type Snapshot struct {
 type TurnState struct {
 	Progress
 
-	Task  string    `json:"task"`
-	Began time.Time `json:"began"`
-	Place Place     `json:"place,omitzero"`
+	Task   string    `json:"task"`
+	Began  time.Time `json:"began"`
+	Place  Place     `json:"place,omitzero"`
+	Checks Checks    `json:"checks,omitzero"`
 	// Start is the index of the message that has the task.
 	Start int `json:"start,omitempty"`
 
@@ -129,6 +130,7 @@ func (s *Snapshot) begin(record Record) {
 	}
 	s.TurnState = TurnState{Progress: s.Progress, Task: opening, Began: record.Time, Start: len(s.Messages)}
 	s.Place = record.Place
+	s.Checks = record.Checks
 	s.Turns++
 	if record.Text != s.Briefing {
 		s.Briefing = record.Text
@@ -147,7 +149,7 @@ func (s *Snapshot) restart(note string) {
 	s.Weight = 0
 	s.Pin = ""
 	s.TurnState = TurnState{
-		Progress: s.Progress, Task: s.Task, Began: s.Began, Place: s.Place, Start: s.Start,
+		Progress: s.Progress, Task: s.Task, Began: s.Began, Place: s.Place, Checks: s.Checks, Start: s.Start,
 		Effects: s.Effects, Worked: s.Worked, Standing: s.Standing, Shortage: s.Shortage,
 	}
 }
