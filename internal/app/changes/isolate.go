@@ -162,6 +162,8 @@ func (t *tracker) isolate(ctx context.Context) error {
 		return err
 	}
 	t.private = &private{history: h, slot: slot, extras: from.extras}
+	// A new attempt journals the checkpoint, even if the task has had no effect.
+	t.checkpoint.Copy = cmp.Or(t.checkpoint.Copy, slot.name)
 	if err := t.fillCopy(ctx, work, t.ownCredentials); err != nil {
 		return fmt.Errorf("make a private copy of %s: %w", root, err)
 	}
