@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -26,8 +27,10 @@ type folder struct {
 	// is the state before the first, and they share it.
 	working int
 	period  saved
-	latest  *snapshot.Tree
-	warned  bool
+	// found is the state before the first period.
+	found  *snapshot.Tree
+	latest *snapshot.Tree
+	warned bool
 	// disputed has the changes to a check's files that no completed task has vouched for.
 	disputed map[string]snapshot.Change
 }
@@ -107,6 +110,7 @@ func (f *folder) enter(ctx context.Context, fresh bool, notify func(string)) (sa
 	}
 	if f.working == 0 {
 		f.period = start
+		f.found = cmp.Or(f.found, tree)
 		if err := f.history.note(logLine{Folder: f.root, Before: start.id}); err != nil {
 			return saved{}, err
 		}

@@ -341,25 +341,32 @@ func (t *tracker) noteCheckFiles(end *snapshot.Tree, completed bool) {
 	if !t.guardsCheck() || completed && t.folder == nil {
 		return
 	}
-	edits, _ := t.checkEdits(end) // The snapshot still guards them.
-	start := t.checkStart()
-	var changes []snapshot.Change
+	changes := t.changedCheckFiles(end)
 	if !t.startLost {
 		t.checkpoint.CheckFiles = map[string]snapshot.ID{}
+		for _, change := range changes {
+			if change.Old != nil && len(t.checkpoint.CheckFiles) < maxCheckFiles {
+				t.checkpoint.CheckFiles[change.Path] = change.Old.ID
+			}
+		}
 	}
+	if t.folder != nil {
+		t.folder.dispute(changes, completed)
+	}
+}
+
+// changedCheckFiles returns the changes to the check's files between the task's start and now.
+func (t *tracker) changedCheckFiles(now *snapshot.Tree) (changes []snapshot.Change) {
+	edits, _ := t.checkEdits(now) // The snapshot still guards them.
+	start := t.checkStart()
 	for _, revert := range edits.reverts {
 		first := start.Find(revert.Path)
 		if first != nil && revert.New == nil {
 			continue // The check builds it again.
 		}
 		changes = append(changes, snapshot.Change{Path: revert.Path, Old: first, New: revert.Old})
-		if first != nil && !t.startLost && len(t.checkpoint.CheckFiles) < maxCheckFiles {
-			t.checkpoint.CheckFiles[revert.Path] = first.ID
-		}
 	}
-	if t.folder != nil {
-		t.folder.dispute(changes, completed)
-	}
+	return changes
 }
 
 // stillChanged names the check's files that differ from a first start whose snapshot is gone.

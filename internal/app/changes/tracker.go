@@ -192,12 +192,13 @@ func (t *tracker) enterFolder(ctx context.Context) error {
 		return err
 	}
 	t.working = true
+	earlier := t.checkpoint.Run
 	t.checkpoint.Run = h.run.ID
-	if first == nil {
-		first = start.Tree
-		t.checkpoint.Start = start.id
+	if first != nil {
+		return t.resumeInFolder(earlier, first, start.Tree)
 	}
-	t.start, err = t.saveProtected(first)
+	t.checkpoint.Start = start.id
+	t.start, err = t.saveProtected(start.Tree)
 	return err
 }
 
