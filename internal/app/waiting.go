@@ -12,10 +12,8 @@ import (
 	"autoclaw/internal/app/config"
 	"autoclaw/internal/app/session"
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 )
-
-// inTaskVariable is set for every command of a task.
-const inTaskVariable = "AUTOCLAW_IN_TASK"
 
 // Approvals returns the store of decisions about waiting calls.
 func Approvals(cfg *config.Config) approvals.Store { return approvals.Store(cfg.Global("approvals")) }
@@ -23,7 +21,7 @@ func Approvals(cfg *config.Config) approvals.Store { return approvals.Store(cfg.
 // CheckApprover refuses to let a task decide. The sandbox keeps it from the store;
 // this stops one that has no sandbox from doing so in passing.
 func CheckApprover() error {
-	if os.Getenv(inTaskVariable) != "" {
+	if os.Getenv(paths.InTaskVariable) != "" {
 		return hint.Wrap(errors.New("a task cannot approve or deny calls"), "leave that to the operator")
 	}
 	return nil

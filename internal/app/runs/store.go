@@ -33,7 +33,7 @@ func createStore(root string) (Store, error) {
 	}
 	// The name is fixed, so that a resume finds what a killed run left.
 	// The sandbox closes the folder above it to tasks.
-	private := filepath.Join(paths.Real(os.TempDir()), fmt.Sprint("autoclaw-", os.Getuid()))
+	private := paths.PrivateTemp(paths.Real(os.TempDir()))
 	root = filepath.Join(private, "runs")
 	err := os.MkdirAll(root, 0o700)
 	if err == nil && (paths.Real(root) != root || !isOwnAndWritable(private) || !isOwnAndWritable(root)) {

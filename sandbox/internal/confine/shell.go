@@ -11,6 +11,7 @@ import (
 	"unicode/utf16"
 
 	"autoclaw/internal/base/hint"
+	"autoclaw/internal/base/paths"
 	"autoclaw/sandbox/gate"
 	"autoclaw/sandbox/internal/environ"
 )
@@ -88,7 +89,7 @@ func (sh Shell) unattended(env environ.List, dir string) environ.List {
 		// bash would otherwise look the account up at each start.
 		env = env.With("SHELL=" + sh.Path)
 	}
-	return env.With("PWD="+dir, "TERM=dumb", "AUTOCLAW_IN_TASK=1",
+	return env.With("PWD="+dir, "TERM=dumb", paths.InTaskVariable+"=1",
 		"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "SYSTEMD_PAGER=cat", "GH_PAGER=cat", "AWS_PAGER=",
 		"EDITOR=false", "VISUAL=false", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true",
 		"GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "SSH_ASKPASS_REQUIRE=never", "DEBIAN_FRONTEND=noninteractive")

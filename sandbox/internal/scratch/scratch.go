@@ -29,7 +29,7 @@ const (
 
 // Root returns the name of this user's folder below the temporary one. It need not exist.
 func Root(temp string) string {
-	path := filepath.Join(temp, fmt.Sprint("autoclaw-", os.Getuid()))
+	path := paths.PrivateTemp(temp)
 	if paths.Exists(path) && !IsOwn(path) {
 		return fmt.Sprint(path, "-", rand.Text()[:8]) // somebody else has the name
 	}
