@@ -168,6 +168,9 @@ func (n *namespaces) attach(m Mount, s source) error {
 		defer closeAll(standIn)
 		s.tree = standIn
 	}
+	if s.folder && m.Kind != MountClosed && paths.Inside(m.Path, stagePath) {
+		_ = os.MkdirAll(m.Path, 0o755) // the view's own folder is empty
+	}
 	err := moveTree(s.tree, m.Path)
 	if errors.Is(err, unix.ENOENT) && m.Kind != MountWritable {
 		return nil // a private copy lacks it, or it has just been removed
