@@ -3,6 +3,7 @@ package monitor
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"maps"
 	"net/netip"
 	"os"
@@ -214,12 +215,32 @@ func (r *reader) resolve(folder int, text string, follows bool) string {
 		text = strings.TrimSuffix(text, last)
 	}
 	root := r.proc("root")
+	const few = 2 // names, up to which it is quicker to ask about each
+	if strings.Count(text, "/") >= few && hasNoLinks(root, start+"/"+text) {
+		return path.Join(start, text, last)
+	}
 	return path.Join(paths.RealFrom(start, text, func(link string) (string, error) {
 		if paths.Inside(link, "/proc") {
 			return "", os.ErrInvalid // /proc/self would be this process
 		}
 		return os.Readlink(root + link)
 	}), last)
+}
+
+// hasNoLinks reports whether a path below root is free of links, as far as it exists.
+func hasNoLinks(root, name string) bool {
+	const flags = unix.O_PATH | unix.O_CLOEXEC
+	top, err := unix.Open(root, flags, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = unix.Close(top) }()
+	how := unix.OpenHow{Flags: flags, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS}
+	found, err := unix.Openat2(top, name, &how)
+	if err == nil {
+		_ = unix.Close(found)
+	}
+	return err == nil || errors.Is(err, unix.ENOENT)
 }
 
 func (r *reader) readAddress() bool {
