@@ -27,6 +27,8 @@ type Log struct {
 	size, synced int64
 	// broken is set once it is unknown what the file holds.
 	broken error
+	// mirror, if set, has all that was appended; see [Mirror].
+	mirror *os.File
 }
 
 // CreateLog opens an empty log, in place of any file at path.
@@ -73,6 +75,7 @@ func open(path string, flag int, mode fs.FileMode) (*Log, error) {
 	l := &Log{file: file, writer: file, disk: diskOf(path)}
 	l.syncEnded.L = &l.mu
 	l.disk.Changed()
+	openLogs.Store(l, nil)
 	return l, nil
 }
 
@@ -113,6 +116,7 @@ func (l *Log) Append(lines []byte) (Span, error) {
 		return Span{}, err
 	}
 	l.disk.Changed()
+	l.appendToMirror(lines)
 	at := Span{l.size, int64(len(lines))}
 	l.size += at.Length
 	return at, nil
@@ -168,7 +172,14 @@ func (l *Log) Sync() error {
 }
 
 // Close closes the file, and does not sync it.
-func (l *Log) Close() error { return l.file.Close() }
+func (l *Log) Close() error {
+	openLogs.Delete(l)
+	err := l.mend()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.dropMirror()
+	return errors.Join(err, l.file.Close())
+}
 
 // JSONLine returns value as a line of JSON, with <, > and & as they are.
 func JSONLine(value any) ([]byte, error) {

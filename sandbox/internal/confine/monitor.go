@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"autoclaw/internal/base/dotenv"
+	"autoclaw/internal/base/durable"
 	"autoclaw/internal/base/paths"
 	"autoclaw/internal/base/shellcmd"
 	"autoclaw/sandbox/backend"
@@ -37,6 +38,32 @@ func (m *Machine) hasBusyBoxShell() bool {
 func (s *Session) isMonitored(command backend.Command) bool {
 	return s.by.monitors() && !s.rules.Anywhere && !command.Keep &&
 		(s.monitorsLookers || !shellcmd.CannotWrite(command.Line))
+}
+
+// mirrorLogs lets autoclaw's logs be mended after a command that nothing keeps from overwriting them.
+// What the supervisor puts back lacks the lines that were appended while the command ran.
+func (s *Session) mirrorLogs(command backend.Command) {
+	r := s.rules
+	if s.by != landlock || r.Anywhere || s.by.monitors() && !command.Keep {
+		return
+	}
+	for _, path := range r.Logs {
+		if paths.InsideAny(path, r.Writable) {
+			_ = durable.Mirror(path, r.Guard.Scratch) // or the older lines are still put back
+		}
+	}
+}
+
+// mendLogs completes the logs that the supervisor has put back.
+func mendLogs(changes []putback.Change) {
+	for i, change := range changes {
+		if change.Kind != putback.Log {
+			continue
+		}
+		if err := durable.Mend(change.Path); err != nil {
+			changes[i].Failure = err.Error()
+		}
+	}
 }
 
 // needsReadsMonitored reports whether something is closed that Landlock cannot close.

@@ -290,6 +290,7 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 	}
 	program.Env = env
 	program.Monitored = s.isMonitored(command)
+	s.mirrorLogs(command)
 	if len(command.Unset) > 0 || len(command.Env) > 0 {
 		program.Env = env.Without(command.Unset...).With(command.Env...)
 	}
@@ -350,6 +351,7 @@ type process struct {
 func (p process) Wait() backend.Exit {
 	exit := p.Job.Wait()
 	p.session.stops.setRunning(p.Tag(), false)
+	mendLogs(exit.PutBack)
 	undone := p.session.describeUndone(exit)
 	notes := []string{undone, p.note, describeSettings(exit.Settings)}
 	return backend.Exit{
