@@ -73,7 +73,7 @@ func (s *Session) Explain(ended backend.Process, line, output string, code int) 
 	}
 	for _, explain := range []func(report) Cause{
 		s.explainSocket, s.explainNetwork, s.explainPrivileges, explainSeen, s.explainSignal, s.explainFiles,
-		s.explainCredentials, s.explainHidden,
+		s.explainCredentials, s.explainHidden, s.explainInterruption,
 	} {
 		if cause := explain(r); cause.Note != "" && cause.Stopped >= seen.Stopped {
 			return cause
@@ -106,6 +106,14 @@ func (s *Session) explainHidden(r report) Cause {
 		}
 	}
 	return Cause{}
+}
+
+func (s *Session) explainInterruption(r report) Cause {
+	if !s.by.monitors() || !says(r.lower, "interrupted system call") {
+		return Cause{}
+	}
+	return likely(NoAct, "a signal interrupted a call while it was being checked; the call did nothing, "+
+		"and can be tried again")
 }
 
 func (s *Session) describeNetwork() string {

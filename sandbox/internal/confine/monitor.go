@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -24,14 +23,6 @@ import (
 // obey. It refuses what the mechanism cannot, and notes each call that is stopped (stops.go).
 
 func (m mechanism) monitors() bool { return (m == namespaces || m == landlock) && monitor.Available() }
-
-// hasBusyBoxShell reports whether BusyBox runs the commands or the machine's scripts, as on Alpine.
-func (m *Machine) hasBusyBoxShell() bool {
-	return slices.ContainsFunc([]string{m.Shell.Path, "/bin/sh"}, func(shell string) bool {
-		target, _ := os.Readlink(shell)
-		return filepath.Base(target) == "busybox"
-	})
-}
 
 // isMonitored reports whether a command's calls are judged. Those of a kept one
 // would fail once autoclaw has gone, and one that only looks is spared the cost.

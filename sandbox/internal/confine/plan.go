@@ -33,8 +33,7 @@ func (s *Session) makePlan() supervisor.Plan {
 	s.homeCovered = guarded.home
 	plan.Watches, plan.Settings = s.watches(guarded)
 	plan.Lasting = s.lastingFolders()
-	plan.Monitor = monitor.Options{Connects: true, Signals: plan.ScopeSignals}
-	plan.Monitor.BusyBox = m.hasBusyBoxShell()
+	plan.Monitor = monitor.Options{Connects: true, Signals: plan.ScopeSignals, Probes: !r.ReadOnly && !s.writesTmp()}
 	switch {
 	case s.by.mounts():
 		plan.Mounts = s.mounts(guarded, slices.Concat(openSockets, closedSockets))

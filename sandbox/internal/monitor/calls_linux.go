@@ -39,7 +39,7 @@ type form struct {
 	// follows is set if a link at the end of the path is followed, unless atFlags say otherwise.
 	follows bool
 	// openHow points at a struct that starts with the flags of an open.
-	openFlags, openHow, atFlags, renameFlags position
+	openFlags, openHow, atFlags, renameFlags, accessMode position
 }
 
 // architecture returns the kernel's name for this instruction set, or 0 if its calls are not known here.
@@ -76,9 +76,12 @@ var forms = sync.OnceValue(func() map[uint32]form {
 		unix.SYS_REMOVEXATTR:  change,
 		unix.SYS_LSETXATTR:    changeLink,
 		unix.SYS_LREMOVEXATTR: changeLink,
+		unix.SYS_FACCESSAT:    {op: Probe, path: at, follows: true, accessMode: 3},
+		unix.SYS_FACCESSAT2:   {op: Probe, path: at, follows: true, accessMode: 3, atFlags: 4},
 		unix.SYS_CONNECT:      {op: Connect},
 		unix.SYS_KILL:         {op: Signal},
 	}
+	access := form{op: Probe, path: first, follows: true, accessMode: 2}
 	renameAt := form{op: Rename, path: at, to: toAt}
 	switch runtime.GOARCH {
 	case "arm64":
@@ -86,19 +89,20 @@ var forms = sync.OnceValue(func() map[uint32]form {
 	case "amd64":
 		maps.Copy(all, map[uint32]form{
 			2:   {path: first, follows: true, openFlags: 2}, // open
-			82:  {op: Rename, path: first, to: second},      // rename
-			83:  {op: MakeFolder, path: first},              // mkdir
-			84:  {op: Remove, path: first},                  // rmdir
-			85:  {op: Create, path: first, follows: true},   // creat
-			86:  {op: Link, path: first, to: second},        // link
-			87:  {op: Remove, path: first},                  // unlink
-			88:  {op: Make, path: second},                   // symlink
-			90:  change,                                     // chmod
-			92:  change,                                     // chown
-			94:  changeLink,                                 // lchown
-			132: change,                                     // utime
-			133: {op: Make, path: first},                    // mknod
-			235: change,                                     // utimes
+			21:  access,
+			82:  {op: Rename, path: first, to: second},    // rename
+			83:  {op: MakeFolder, path: first},            // mkdir
+			84:  {op: Remove, path: first},                // rmdir
+			85:  {op: Create, path: first, follows: true}, // creat
+			86:  {op: Link, path: first, to: second},      // link
+			87:  {op: Remove, path: first},                // unlink
+			88:  {op: Make, path: second},                 // symlink
+			90:  change,                                   // chmod
+			92:  change,                                   // chown
+			94:  changeLink,                               // lchown
+			132: change,                                   // utime
+			133: {op: Make, path: first},                  // mknod
+			235: change,                                   // utimes
 			264: renameAt,
 		})
 	}

@@ -17,9 +17,7 @@ import (
 
 // Options choose the calls to show, beside those that change files.
 type Options struct {
-	Reads, Connects, Signals bool
-	// BusyBox spares its shell the failure of a call that a child's exit interrupts.
-	BusyBox bool
+	Reads, Probes, Connects, Signals bool
 }
 
 // Op is what a call does to its file, address or process.
@@ -43,6 +41,8 @@ const (
 	Rename
 	RenameToNew
 	Link
+	// Probe asks whether a file could be written.
+	Probe
 	Connect
 	Signal
 )
