@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"autoclaw/internal/base/durable"
 	"autoclaw/internal/base/paths"
 	"autoclaw/internal/testing/testenv"
 )
@@ -249,13 +250,15 @@ func TestConfinedKeptProcessWritesAfterTheRunAndTakesSignals(t *testing.T) {
 // A signal must not make a call that waits for the monitor fail.
 func TestConfinedWritesGoOnAmongSignals(t *testing.T) {
 	busybox := testenv.Program(t, "busybox")
+	dash := testenv.Program(t, "dash")
 	confined(t, func(s *site) {
 		const busy = "set -e; for i in $(seq 100); do true & echo $i > f$i; : >> f$i; done; wait"
-		s.task().passes(busy + "; /bin/sh -c '" + busy + "'")
-		s.must(os.Symlink(busybox, s.outside+"/sh"))
-		s.config.Shell = "sh"
-		s.config.Environ = append(s.config.Environ, "PATH="+s.outside+":"+os.Getenv("PATH"))
-		s.task().passes(busy)
+		const kills = "for r in $(seq 20); do p=; for i in $(seq 8); do sleep 60 & p=\"$p $!\"; done; kill $p; done"
+		k := s.task()
+		k.passes(busy)
+		for _, shell := range []string{dash, busybox + " sh"} {
+			k.passes(shell + " -c 'trap : CHLD; " + busy + " || true; " + kills + "'")
+		}
 	})
 }
 
@@ -267,7 +270,7 @@ func TestConfinedByLandlockPutsBackBelowAnotherListener(t *testing.T) {
 	inner.Environ = []string{"HOME=" + s.home, "TMPDIR=" + s.work + "/tmp"}
 	s.write(s.work+"/beside", "")
 	lines := []string{"echo lost > .env", "echo fine > other", "chmod 0 ../beside"}
-	encoded, err := json.Marshal(child{Config: inner, Lines: lines})
+	encoded, err := json.Marshal(child{Config: inner, Lines: lines, SaysLimits: true})
 	s.must(err)
 	self, err := os.Executable()
 	s.must(err)
@@ -279,4 +282,62 @@ func TestConfinedByLandlockPutsBackBelowAnotherListener(t *testing.T) {
 	}
 	s.holds(s.work+"/inner/.env", "KEY=only\n")
 	s.holds(s.work+"/inner/other", "fine\n")
+	if !strings.Contains(text, "not enforced: a stopped write is reported") {
+		t.Errorf("the inner sandbox does not say that it has no monitor:\n%s", text)
+	}
+}
+
+// A kept process is not monitored, so under Landlock it can overwrite a log.
+func TestConfinedByLandlockMendsALogWithAllItsLines(t *testing.T) {
+	s := confinedSite(t, "landlock")
+	log, err := durable.CreateLog(s.work+"/journal", 0o600)
+	s.must(err)
+	appendLine := func(line string) {
+		_, err := log.Append([]byte(line + "\n"))
+		s.must(err)
+	}
+	appendLine("before")
+	s.config.Logs = []string{"journal"}
+	s.write(s.work+"/late.sh", "until [ -e go ]; do sleep 0.01; done; echo x > $(ls j*); echo > tried; sleep 60")
+	k := s.task()
+	kept, err := k.Start(s.Context(), "sh late.sh", true)
+	s.must(err)
+	defer func() { _ = syscall.Kill(-kept.PID, syscall.SIGKILL) }()
+	appendLine("meanwhile")
+	k.isStopped("touch go; until [ -e tried ]; do sleep 0.01; done", "autoclaw's own files")
+	s.holds(s.work+"/journal", "before\nmeanwhile\n")
+
+	// What no command's end notices is mended when the log is closed.
+	appendLine("after")
+	s.write(s.work+"/journal", "")
+	s.must(log.Close())
+	s.holds(s.work+"/journal", "before\nmeanwhile\nafter\n")
+}
+
+func TestConfinedLinksDeepInAPathAreFollowed(t *testing.T) {
+	confined(t, func(s *site) {
+		s.write(s.work+"/a/b/c/.env", "KEY=only\n")
+		k := s.task()
+		k.passes("mkdir -p x/y && ln -s ../../a/b x/y/near && ln -s $PWD/a/b/c/.env x/y/far && touch x/y/near/c/new")
+		for _, path := range []string{"x/y/near/c/.e*", "$PWD/x/y/far", "x/y/near/../b/c/.e*", "x/../a/b/c/.e*"} {
+			k.isStopped("truncate -s 0 "+path+" 2>&-; true", "--allow-write")
+		}
+		s.holds(s.work+"/a/b/c/.env", "KEY=only\n")
+	})
+}
+
+func TestConfinedFoldersInSharedMemory(t *testing.T) {
+	confined(t, func(s *site) {
+		top, err := os.MkdirTemp("/dev/shm", "t") //nolint:usetesting // the place is the point
+		s.must(err)
+		defer func() { _ = os.RemoveAll(top) }()
+		s.write(top+"/work/file", "text\n")
+		s.must(os.Mkdir(top+"/added", 0o755))
+		s.config.Dir = top + "/work"
+		s.config.AddDirs = []string{top + "/added"}
+		box := s.sandbox()
+		s.open(box, Scope{}).passes("cp file copy && cp copy ../added")
+		s.holds(top+"/added/copy", "text\n")
+		s.open(box, Scope{ReadOnly: true}).prints("cat copy", "text")
+	})
 }

@@ -152,6 +152,12 @@ func TestConfinedProjectChromium(t *testing.T) {
 	})
 }
 
+func TestConfinedProjectLibreOffice(t *testing.T) {
+	project(t, "soffice", map[string]string{"table.csv": "a,b\n"}, func(s *site) {
+		s.task().works("soffice --headless --convert-to pdf table.csv", "test -s table.pdf")
+	})
+}
+
 func TestConfinedProjectPostgres(t *testing.T) {
 	if os.Geteuid() == 0 {
 		t.Skip("PostgreSQL refuses to run as root")

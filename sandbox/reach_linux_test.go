@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -177,6 +178,25 @@ func TestConfinedTmux(t *testing.T) {
 		k.succeeds("tmux -L own new -d sleep 600")
 		k.succeeds("tmux -L own kill-server")
 		s.lacks(s.outside + "/escaped")
+	})
+}
+
+func TestConfinedTmuxOfItsOwn(t *testing.T) {
+	testenv.Program(t, "tmux")
+	confined(t, func(s *site) {
+		s.shortenTemp()
+		s.config.Environ = append(s.config.Environ, "TMUX_TMPDIR="+s.temp, "SHELL=/bin/sh")
+		const own = "tmux new -d sleep 600 && tmux ls && tmux kill-server"
+		s.config.AtOnce = true
+		s.task().passes(own)
+
+		// The user's last server has left its socket.
+		s.config.AtOnce = false
+		folder := fmt.Sprint(s.temp, "/tmux-", os.Getuid())
+		s.must(os.Mkdir(folder, 0o700))
+		s.must(syscall.Mknod(folder+"/default", syscall.S_IFSOCK|0o600, 0))
+		time.Sleep(3 * paths.ClockTick) // or it is young enough to be the task's
+		s.task().passes(own)
 	})
 }
 

@@ -161,6 +161,8 @@ type child struct {
 	Lines []string
 	// Keep is started first, to be kept.
 	Keep string
+	// SaysLimits prints what is not enforced.
+	SaysLimits bool
 }
 
 const childVariable = "SANDBOX_TEST_CHILD"
@@ -173,6 +175,11 @@ func TestChildProcess(t *testing.T) {
 	}
 	s := &site{TB: t, config: c.Config}
 	box := s.sandbox()
+	if c.SaysLimits {
+		for _, rule := range box.NotEnforced() {
+			fmt.Println("not enforced:", rule)
+		}
+	}
 	if c.Keep != "" {
 		_, err := s.open(box, Scope{}).Start(t.Context(), c.Keep, true)
 		s.must(err)

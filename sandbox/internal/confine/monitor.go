@@ -76,6 +76,8 @@ func (s *Session) judge(call *monitor.Call) syscall.Errno {
 		return s.judgeConnect(call)
 	case monitor.Read:
 		return s.judgeRead(call, path)
+	case monitor.Probe:
+		return answerProbe(call)
 	case monitor.Link:
 		// A second name would be a way to the file's content. Programs copy it when they get this error.
 		if paths.InsideAny(path, r.Writable) && s.checkChange(call, monitor.Write, path) != nil {

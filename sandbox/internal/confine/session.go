@@ -241,13 +241,13 @@ func (s *Session) environment() environ.List {
 	r := s.rules
 	env := m.Shell.unattended(m.environ(), r.Shown(r.Dir))
 	if s.cache != "" {
-		env = env.With(m.workspaceCache(s.cache, r)...)
+		env = s.withOwnInstances(env.With(m.workspaceCache(s.cache, r)...))
 	}
 	if s.ownTemp && paths.IsFolder(r.Temp) {
 		env = env.With("TMPDIR="+r.Temp, "TMP="+r.Temp, "TEMP="+r.Temp)
 	}
 	// Java ignores TMPDIR. It prints this variable at each start, so it gets it only where /tmp will not do.
-	if s.cache != "" && !paths.InsideAny(paths.Real("/tmp"), r.Writable) && !strings.ContainsAny(s.TempDir(), " \"'") {
+	if s.cache != "" && !s.writesTmp() && !strings.ContainsAny(s.TempDir(), " \"'") {
 		env = env.Prepend("JAVA_TOOL_OPTIONS", " ", "-Djava.io.tmpdir="+s.TempDir())
 	}
 	return s.withGitExcludes(env)
