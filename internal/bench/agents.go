@@ -45,29 +45,39 @@ func (b *bench) firstRequest() error {
 }
 
 // batch measures tasks of three commands beside those commands alone.
+// The sandbox's monitor watches a command that may write, and spares one that only looks.
 func (b *bench) batch() error {
+	b.row("A batch at -c 8, for each task of three commands\tCPU\twall\tCPU of the commands alone\tratio")
+	for _, command := range []string{"true", "echo line >> log.txt"} {
+		if err := b.batchOf(command); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *bench) batchOf(command string) error {
 	const tasks = 500
-	run := fakemodel.Shell("true")
+	run := fakemodel.Shell(command)
 	b.model.Reset(fakemodel.Steps(run, run, run, fakemodel.Say("Done.")))
 	manifest, err := b.manifest(tasks)
-	if err == nil {
-		err = b.write(filepath.Join(b.work, "commands"), strings.Repeat("true\n", 3*tasks))
-	}
 	if err != nil {
 		return err
 	}
-	xargs := program{name: "xargs", args: []string{"xargs", "-a", "commands", "-P8", "-n1", "bash", "-c"}}
+	if err := b.write(filepath.Join(b.work, "commands"), strings.Repeat(command+"\n", 3*tasks)); err != nil {
+		return err
+	}
+	xargs := program{name: "xargs", args: []string{"xargs", "-a", "commands", `-d\n`, "-P8", "-n1", "bash", "-c"}}
 	own := b.autoclaw("batch", manifest, "-y", "-c", "8")
 	costs, err := b.medians(5, own, xargs, inContainer(own), inContainer(xargs))
 	if err != nil {
 		return err
 	}
-	b.row("A batch of such tasks at -c 8, for each\tCPU\twall\tCPU of the commands alone\tratio")
 	for i, user := range []string{"ordinary user", "root in a container"} {
 		ours := costs[2*i]
 		alone := costs[2*i+1]
-		b.row("%s\t%.2f ms\t%.2f ms\t%.2f ms\t%s",
-			user, ours.cpu/tasks, ours.wall/tasks, alone.cpu/tasks, against(ours.cpu/alone.cpu, 2))
+		b.row("`%s`, %s\t%.2f ms\t%.2f ms\t%.2f ms\t%s",
+			command, user, ours.cpu/tasks, ours.wall/tasks, alone.cpu/tasks, against(ours.cpu/alone.cpu, 2))
 	}
 	return nil
 }
