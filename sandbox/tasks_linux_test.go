@@ -351,9 +351,11 @@ func TestConfinedPrivateCopy(t *testing.T) {
 		private := &Copy{Of: s.work, Dir: s.home + "/.autoclaw/copies/1", Original: s.home +
 			"/.autoclaw/copies/original"}
 		s.unconfined().succeeds("git init -q && mkdir -p " + private.Original + " && cp -a . " + private.Dir)
+		s.config.Protected = []string{s.home + "/.autoclaw"}
 		box := s.sandbox()
 		k := s.open(box, Scope{Copy: private, Protected: []string{s.work + "/sub/file"}})
 		k.succeeds("echo 1 > made && git add made && git commit -qm made")
+		k.passes("git config user.name other && git remote add origin ../none && git init -q nested")
 		s.must(k.WriteFile(s.work+"/written", []byte("2")))
 		k.prints("cat written", "2")
 		k.isStopped("echo x > .env", "--allow-write")

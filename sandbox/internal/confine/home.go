@@ -42,9 +42,12 @@ func (s *Session) homeChores() (chores []string) {
 }
 
 // isHomeDotEntry reports whether path is, or lies in, a dot entry of a writable home folder that is no chore.
+// The task's folder may itself lie in one, as a private copy does.
 func (s *Session) isHomeDotEntry(path string) bool {
 	home := s.rules.Home
-	return home != "" && strings.HasPrefix(path, home+"/.") && !paths.InsideAny(path, s.homeChores())
+	isOwn := strings.HasPrefix(s.rules.Dir, home+"/.") && paths.Inside(path, s.rules.Dir)
+	return home != "" && strings.HasPrefix(path, home+"/.") && !isOwn &&
+		!paths.InsideAny(path, s.homeChores())
 }
 
 // homeSkips returns what in the home folder is left alone: the task's folders, autoclaw's, and the chores.

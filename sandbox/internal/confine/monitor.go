@@ -109,9 +109,11 @@ func (s *Session) judgeRead(call *monitor.Call, path string) syscall.Errno {
 // file tools: what git itself writes, such as its config and .husky, is put back if need be.
 func (s *Session) checkChange(call *monitor.Call, op monitor.Op, path string) error {
 	r := s.rules
+	// A private copy lies inside autoclaw's own folder.
+	isIn := func(folders []string) bool { return paths.CoveredBy(path, folders, r.Writable) }
 	isFixed := func() bool {
-		return paths.CoveredBy(path, r.Foreign, r.Writable) || r.IsClosed(path) || paths.InsideAny(path, r.Own) ||
-			paths.InsideAny(path, r.Protected) || paths.InsideAny(path, s.homeCovered)
+		return isIn(r.Foreign) || isIn(r.Own) || isIn(s.homeCovered) || r.IsClosed(path) ||
+			slices.Contains(r.Own, path) || paths.InsideAny(path, r.Protected)
 	}
 	switch {
 	case !paths.InsideAny(path, r.Writable):
@@ -268,7 +270,7 @@ func (s *Session) CheckKept(writes []string) error {
 		if s.by == unconfined || r.Anywhere || !paths.Exists(path) || paths.IsFolder(path) {
 			continue
 		}
-		if paths.InsideAny(path, r.Own) || r.IsGuardedDotenv(path) {
+		if paths.CoveredBy(path, r.Own, r.Writable) || r.IsGuardedDotenv(path) {
 			if err := r.CheckWrite(path); err != nil {
 				return err
 			}
