@@ -93,6 +93,9 @@ func TestConfinedHiddenStopsOfOtherKinds(t *testing.T) {
 		if exit := k.run("cat ~/.ssh/id_ed25519 2>/dev/null | wc -c"); !strings.Contains(exit.Note, "--allow-read") {
 			s.Errorf("a closed file reads as empty: %+v", exit)
 		}
+		if s.config.Backend == "landlock" { // which lets no socket be opened
+			s.open(box, Scope{NoNetwork: true}).isStopped("curl -s localhost:0 | head -1", "--no-network")
+		}
 		// The task has no way out, and the address is one that is set aside for examples.
 		s.open(box, Scope{NoNetwork: true}).isStopped("curl -s --noproxy '*' http://192.0.2.1/ || true", "--no-network")
 	})

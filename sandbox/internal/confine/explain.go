@@ -91,7 +91,9 @@ func (s *Session) explainHidden(r report) Cause {
 	}
 	for _, words := range shellcmd.Calls(r.line) {
 		operands := words[1:]
-		isAddress := func(word string) bool { return strings.Contains(word, "://") && !says(word, "file://") }
+		isAddress := func(word string) bool {
+			return says(word, "://", "localhost", "127.0.0.1") && !says(word, "file://")
+		}
 		transfers := words[0] != "git" || slices.Contains(operands, "clone") || slices.Contains(operands, "ls-remote")
 		if cutOff && isAmong(words[0], "curl wget git") && transfers && slices.ContainsFunc(operands, isAddress) {
 			return likely(Connect, s.describeNetwork())
