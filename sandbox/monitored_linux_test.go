@@ -329,6 +329,15 @@ func TestConfinedLinksDeepInAPathAreFollowed(t *testing.T) {
 	})
 }
 
+func TestConfinedTemporaryDotFilesInTheHomeFolder(t *testing.T) {
+	s := confinedSite(t, "bwrap")
+	s.config.Dir = s.home
+	k := s.task()
+	k.passes(`touch '.~lock.a.pdf#' && new=$(mktemp .a.pdf.XXXXXX) && mv $new a.pdf && rm '.~lock.a.pdf#'`)
+	k.isStopped("echo x > .tool.config", "--allow-write")
+	s.lacks(s.home + "/.tool.config")
+}
+
 func TestConfinedFoldersInSharedMemory(t *testing.T) {
 	confined(t, func(s *site) {
 		top, err := os.MkdirTemp("/dev/shm", "t") //nolint:usetesting // the place is the point

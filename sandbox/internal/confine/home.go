@@ -47,7 +47,16 @@ func (s *Session) isHomeDotEntry(path string) bool {
 	home := s.rules.Home
 	isOwn := strings.HasPrefix(s.rules.Dir, home+"/.") && paths.Inside(path, s.rules.Dir)
 	return home != "" && strings.HasPrefix(path, home+"/.") && !isOwn &&
-		!paths.InsideAny(path, s.homeChores())
+		!paths.InsideAny(path, s.homeChores()) && (filepath.Dir(path) != home || !looksTemporary(filepath.Base(path)))
+}
+
+// looksTemporary is true of the dot files that LibreOffice, editors, rsync and others keep
+// beside a file while they write it. One that is left behind is put back like any other.
+func looksTemporary(name string) bool {
+	return slices.ContainsFunc([]string{".~lock.*", ".#*", ".*.sw?", ".*.??????", ".*tmp*"}, func(pattern string) bool {
+		matches, _ := filepath.Match(pattern, name)
+		return matches
+	})
 }
 
 // homeSkips returns what in the home folder is left alone: the task's folders, autoclaw's, and the chores.
