@@ -3,9 +3,6 @@ package supervisor
 import (
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"unsafe"
 
@@ -124,105 +121,6 @@ func restrictWithLandlock(plan *Plan, trusted bool) (*listing, error) {
 	return allowAllBut(accessRead, plan.Closed, plan.Opened)
 }
 
-// listing is the state of the disk that a layer of rules was built from.
-type listing struct {
-	// folders are those whose entries the rules name, each with the time of its last change.
-	folders map[string]unix.Timespec
-	// missing are the closed paths that did not exist.
-	missing []string
-}
-
-func changeTime(path string) (changed unix.Timespec, exists bool) {
-	var stat unix.Stat_t
-	err := unix.Lstat(path, &stat)
-	return stat.Mtim, err == nil
-}
-
-// stale reports whether the rules would now be different.
-func (l *listing) stale() bool {
-	if l == nil {
-		return false
-	}
-	for folder, was := range l.folders {
-		if now, _ := changeTime(folder); now != was {
-			return true
-		}
-	}
-	return slices.ContainsFunc(l.missing, func(path string) bool {
-		_, exists := changeTime(path)
-		return exists
-	})
-}
-
-// allowAllBut restricts the calling thread to having access everywhere but below
-// closed, and again below opened. Landlock can only allow, so it closes an entry
-// by allowing all its siblings.
-func allowAllBut(access uint64, closed, opened []string) (*listing, error) {
-	rules, err := newRuleset(unix.LandlockRulesetAttr{Handled_access_fs: known(access | accessMove)})
-	if err != nil {
-		return nil, err
-	}
-	// Every layer forbids moving files between folders unless it says otherwise.
-	rules.allow("/", accessMove)
-	w := siblingWalk{rules: rules, access: access, listing: listing{folders: map[string]unix.Timespec{}}}
-	for _, path := range closed {
-		if _, exists := changeTime(path); exists {
-			w.closed = append(w.closed, path)
-		} else {
-			w.missing = append(w.missing, path)
-		}
-	}
-	w.known = slices.Concat(w.closed, opened)
-	for _, top := range append([]string{"/"}, opened...) {
-		w.allow(top)
-	}
-	return &w.listing, rules.enforce()
-}
-
-type siblingWalk struct {
-	listing
-	rules  *ruleset
-	access uint64
-	closed []string
-	// known paths lead through a folder that can be entered but not listed, as /home often is.
-	known []string
-}
-
-// allow allows path, but for what is closed below it.
-func (w *siblingWalk) allow(path string) {
-	isBelow := func(hidden string) bool { return hidden != path && paths.Inside(hidden, path) }
-	if !slices.ContainsFunc(w.closed, isBelow) {
-		w.rules.allow(path, w.access)
-		return
-	}
-	w.folders[path], _ = changeTime(path)
-	for _, name := range w.entries(path) {
-		if entry := filepath.Join(path, name); !slices.Contains(w.closed, entry) {
-			w.allow(entry)
-		}
-	}
-}
-
-func (w *siblingWalk) entries(folder string) (names []string) {
-	entries, err := os.ReadDir(folder)
-	if paths.OutOfDescriptors(err) {
-		w.rules.err = err
-	}
-	for _, entry := range entries {
-		if entry.Type()&os.ModeSymlink == 0 {
-			names = append(names, entry.Name())
-		}
-	}
-	for _, path := range w.known {
-		if rest, below := strings.CutPrefix(path, folder+"/"); below && err != nil {
-			name, _, _ := strings.Cut(rest, "/")
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
 // ruleset is one layer of Landlock rules. The usual library restricts every
 // thread of the process, so the three system calls are made here.
 type ruleset struct {
@@ -258,7 +156,14 @@ func (r *ruleset) allow(path string, access uint64) {
 
 // enforce restricts the calling thread, and closes the ruleset.
 func (r *ruleset) enforce() error {
-	defer closeAll(int(r.fd))
+	defer r.close()
+	return r.restrict()
+}
+
+func (r *ruleset) close() { closeAll(int(r.fd)) }
+
+// restrict restricts the calling thread. The ruleset can then restrict another.
+func (r *ruleset) restrict() error {
 	if r.err != nil {
 		return r.err
 	}
