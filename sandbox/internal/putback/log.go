@@ -64,8 +64,12 @@ func (s *logState) makeLink() string {
 
 // catchUp adds to the copy what has been appended to the log.
 func (s *logState) catchUp() {
-	if s.copy != nil && s.startsWithCopy() {
-		added, _ := io.Copy(s.copy, io.NewSectionReader(s.file, s.size, 1<<62)) // a shorter copy still serves
+	if s.copy == nil || !s.startsWithCopy() {
+		return
+	}
+	if info, err := s.file.Stat(); err == nil && info.Size() > s.size {
+		more := info.Size() - s.size
+		added, _ := io.CopyN(s.copy, io.NewSectionReader(s.file, s.size, more), more) // a shorter copy still serves
 		s.size += added
 	}
 }

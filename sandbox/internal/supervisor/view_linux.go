@@ -148,8 +148,7 @@ func (v *view) run(role role, work func(*thread) error) error {
 // confine restricts the calling thread.
 func (v *view) confine(t *thread, trusted bool) (err error) {
 	plan := &v.plan
-	switch {
-	case plan.Namespaces:
+	if plan.Namespaces {
 		if v.namespaces == nil {
 			v.namespaces, err = makeNamespaces(plan)
 		} else {
@@ -166,16 +165,17 @@ func (v *view) confine(t *thread, trusted bool) (err error) {
 		if err := limitChildren(); err != nil {
 			return err
 		}
-	case plan.Landlock:
-		t.reading, err = restrictWithLandlock(plan, trusted)
-		if err != nil {
+	}
+	if !trusted {
+		if err := restrictScope(plan); err != nil {
 			return err
 		}
 	}
-	if trusted {
-		return nil
+	// The largest layer comes last, since each copies the rules of those before it.
+	if plan.Landlock {
+		t.reading, err = restrictWithLandlock(plan, trusted)
 	}
-	return restrictScope(plan)
+	return err
 }
 
 func (v *view) retire(role role) {
