@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -80,7 +81,7 @@ func (h *height) UnmarshalJSON(data []byte) error {
 }
 
 type animationArgs struct {
-	DurationMs int32  `json:"duration_ms,omitempty"`
+	DurationMs int    `json:"duration_ms,omitempty"`
 	FPS        int    `json:"fps,omitempty"`
 	Format     string `json:"format,omitempty" jsonschema:"webp|gif|apng"`
 }
@@ -96,7 +97,8 @@ func (a imageArgs) job() render.Job {
 	}
 	if a.Animation != nil {
 		o.Format = render.Format(a.Animation.Format)
-		duration := time.Duration(a.Animation.DurationMs) * time.Millisecond
+		milliseconds := min(max(a.Animation.DurationMs, math.MinInt32), math.MaxInt32) // More would overflow.
+		duration := time.Duration(milliseconds) * time.Millisecond
 		o.Animation = &render.Animation{Duration: duration, FPS: a.Animation.FPS}
 	}
 	return render.Job{Options: o}
