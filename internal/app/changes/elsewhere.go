@@ -32,9 +32,6 @@ type remoteTracker struct {
 
 func (r remoteTracker) session() *remote.Session { return r.base.box.OtherSide() }
 
-// place names the task's folder among those of all hosts.
-func (r remoteTracker) place() string { return r.base.Task.RunIn + " " + r.session().Dir }
-
 // Adjust implements agent.Tracker.
 func (r remoteTracker) Adjust(scope *sandbox.Scope) {
 	r.base.mu.Lock()
@@ -88,7 +85,7 @@ func (r remoteTracker) begin(ctx context.Context) error {
 	if err := h.open(); err != nil {
 		return err
 	}
-	start, err := t.loadStart(r.place(), false)
+	start, err := t.loadStart(r.base.place(), false)
 	if err != nil {
 		return err
 	}
@@ -98,7 +95,7 @@ func (r remoteTracker) begin(ctx context.Context) error {
 		}
 	}
 	if t.folder == nil {
-		t.folder = h.holdFolder(r.place())
+		t.folder = h.holdFolder(r.base.place())
 	}
 	if start == nil {
 		start, err = r.take(nil)
@@ -205,7 +202,7 @@ func (r remoteTracker) read(names []string) (*snapshot.Tree, error) {
 	})
 	changes := slices.Collect(maps.Values(found))
 	snapshot.Sort(changes)
-	return (&snapshot.Tree{Root: r.place()}).With(changes), err
+	return (&snapshot.Tree{Root: r.base.place()}).With(changes), err
 }
 
 func (r remoteTracker) checkEdits() (checkEdits, error) {
@@ -214,7 +211,11 @@ func (r remoteTracker) checkEdits() (checkEdits, error) {
 	if err != nil {
 		return checkEdits{}, fmt.Errorf("compare the check's files on the other side: %w", err)
 	}
-	return findCheckEdits(t.history.store, t.Task, r.session().Dir, ".", t.checkStart(), now)
+	start, err := t.checkStart()
+	if err != nil {
+		return checkEdits{}, err
+	}
+	return findCheckEdits(t.history.store, t.Task, r.session().Dir, ".", start, now)
 }
 
 // Recheck implements agent.Tracker.
@@ -222,8 +223,12 @@ func (r remoteTracker) Recheck(ctx context.Context, verify agent.VerifyFunc) (fa
 	t := r.base
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.start == nil {
-		return "", nil
+	disputed, err := t.hasDisputes(ctx)
+	if disputed {
+		err = r.begin(ctx)
+	}
+	if err != nil || t.start == nil {
+		return "", err
 	}
 	edits, err := r.checkEdits()
 	if err != nil {
@@ -237,7 +242,7 @@ func (r remoteTracker) Recheck(ctx context.Context, verify agent.VerifyFunc) (fa
 		if t.folder.working > 1 {
 			return "the check could not be run, since other tasks work in that folder on the other side", nil
 		}
-		if err := t.noteSwap(ctx, r.place(), reverts); err != nil {
+		if err := t.noteSwap(ctx, r.base.place(), reverts); err != nil {
 			return "", err
 		}
 		if err := r.apply(reverts); err != nil {
@@ -291,15 +296,16 @@ func (r remoteTracker) swapBack(ctx context.Context, afterKill bool) error {
 }
 
 // Finish implements agent.Tracker. What a task that did not complete has done to the check passes no later task's.
-func (r remoteTracker) Finish(_ context.Context, result *agent.Result) (diff string, err error) {
+func (r remoteTracker) Finish(ctx context.Context, result *agent.Result) (diff string, err error) {
 	t := r.base
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.acceptCheckChanges(ctx, result.Completed())
 	if t.start == nil || result.Completed() || result.Status == agent.Interrupted {
 		return "", nil
 	}
 	edits, _ := r.checkEdits() // The result stands if the other side is gone.
-	t.folder.dispute(snapshot.Invert(edits.reverts), false)
+	t.dispute(snapshot.Invert(edits.reverts))
 	return "", nil
 }
 

@@ -25,6 +25,7 @@ import (
 func (t *tracker) Finish(ctx context.Context, result *agent.Result) (diff string, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.acceptCheckChanges(ctx, result.Completed())
 	if t.untracked {
 		return "", nil
 	}

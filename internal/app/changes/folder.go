@@ -31,8 +31,6 @@ type folder struct {
 	found  *snapshot.Tree
 	latest *snapshot.Tree
 	warned bool
-	// disputed has the changes to a check's files that no completed task has vouched for.
-	disputed map[string]snapshot.Change
 }
 
 // saved is a tree that is in the store.
@@ -52,7 +50,7 @@ func (h *history) holdFolder(root string) *folder {
 	defer h.mu.Unlock()
 	f := h.folders[root]
 	if f == nil {
-		f = &folder{history: h, root: root, disputed: map[string]snapshot.Change{}}
+		f = &folder{history: h, root: root}
 		h.folders[root] = f
 	}
 	h.idle = slices.DeleteFunc(h.idle, func(idle string) bool { return idle == root })
@@ -161,37 +159,6 @@ func (f *folder) leave(ctx context.Context, end *snapshot.Tree) error {
 		return err
 	}
 	return h.note(logLine{Folder: f.root, Before: f.period.id, After: after.id})
-}
-
-// dispute remembers changes to a check's files by a task that did not complete, so
-// that the next task's check does not pass because of them. A completed task settles its own.
-func (f *folder) dispute(changes []snapshot.Change, completed bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, change := range changes {
-		if completed {
-			delete(f.disputed, change.Path)
-		} else {
-			f.disputed[change.Path] = change
-		}
-	}
-}
-
-// undisputed returns start without the disputed changes that it has.
-func (f *folder) undisputed(start *snapshot.Tree) *snapshot.Tree {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	var standing []snapshot.Change
-	for _, change := range f.disputed {
-		if snapshot.Same(start.Find(change.Path), change.New) {
-			standing = append(standing, change)
-		}
-	}
-	if len(standing) == 0 {
-		return start
-	}
-	snapshot.Sort(standing)
-	return start.With(snapshot.Invert(standing))
 }
 
 // leftOut says what a snapshot lacks because of its limits, or returns "".

@@ -211,7 +211,8 @@ func (r *record) apply(root string, changes []snapshot.Change) ([]snapshot.Failu
 // history is what the tasks of one run share.
 type history struct {
 	record
-	manager *Manager
+	manager  *Manager
+	disputes disputes
 
 	mu      sync.Mutex
 	folders map[string]*folder
@@ -231,6 +232,7 @@ func (m *Manager) newHistory(run *runs.Run) (*history, func() error) {
 	h.said = map[string]bool{}
 	h.run = run
 	h.keeper = m.options.Keeper
+	h.disputes = disputes{record: &h.record, home: m.home(), places: map[string]map[string]dispute{}}
 	return h, h.close
 }
 

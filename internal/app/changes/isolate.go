@@ -147,7 +147,8 @@ func (t *tracker) isolate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if t.start == nil {
+	resumed := t.start != nil
+	if !resumed {
 		if err := t.makeStart(ctx, from); err != nil {
 			return err
 		}
@@ -156,6 +157,9 @@ func (t *tracker) isolate(ctx context.Context) error {
 	work, err := t.recoverWork(ctx, from.extras)
 	if err != nil || t.private != nil {
 		return err
+	}
+	if resumed && t.Task.Verify != "" {
+		work = t.withCorrectedCheck(ctx, from, work)
 	}
 	slot, err := t.manager.copies.acquire(root)
 	if err != nil {

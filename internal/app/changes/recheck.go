@@ -13,6 +13,7 @@ import (
 	"autoclaw/agent"
 	"autoclaw/internal/app/changes/checkfiles"
 	"autoclaw/internal/base/paths"
+	"autoclaw/sandbox"
 	"autoclaw/sandbox/snapshot"
 )
 
@@ -36,14 +37,6 @@ type swap struct {
 func (t *tracker) guardsCheck() bool {
 	allowed := t.Task.AllowCheckChanges != nil && *t.Task.AllowCheckChanges
 	return t.Task.Verify != "" && !allowed
-}
-
-// checkStart is the state whose check the task must pass.
-func (t *tracker) checkStart() *snapshot.Tree {
-	if t.folder == nil {
-		return t.start
-	}
-	return t.folder.undisputed(t.start)
 }
 
 // checkEdits is what a task has done to its check.
@@ -160,13 +153,24 @@ func (e checkEdits) verify(
 }
 
 func (t *tracker) checkEdits(now *snapshot.Tree) (checkEdits, error) {
-	return findCheckEdits(t.history.store, t.Task, t.dir, t.prefix(), t.checkStart(), now)
+	start, err := t.checkStart()
+	if err != nil {
+		return checkEdits{}, err
+	}
+	return findCheckEdits(t.history.store, t.Task, t.dir, t.prefix(), start, now)
 }
 
 // Recheck implements agent.Tracker.
 func (t *tracker) Recheck(ctx context.Context, verify agent.VerifyFunc) (failure string, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	disputed, err := t.hasDisputes(ctx)
+	if disputed {
+		err = t.beforeEffect(ctx, sandbox.Effects{})
+	}
+	if err != nil {
+		return "", err
+	}
 	if t.start == nil || t.private != nil && t.checkpoint.Token == "" {
 		return "", nil
 	}
@@ -201,14 +205,22 @@ func (t *tracker) Recheck(ctx context.Context, verify agent.VerifyFunc) (failure
 	if len(unsaved) > 0 {
 		return fmt.Sprintf(editedDependency, listSome(unsaved)), nil
 	}
+	own := t.ownReverts(edits)
 	edits.reverts = append(edits.reverts, reverts...)
 	snapshot.Sort(edits.reverts)
-	return edits.verify(t.history.store, t.ownName, func(reverts []snapshot.Change) (string, error) {
+	failure, err = edits.verify(t.history.store, t.ownName, func(reverts []snapshot.Change) (string, error) {
 		if t.shared() {
 			return t.verifyInCopy(ctx, now, reverts, verify)
 		}
 		return t.verifyInPlace(ctx, now.Root, reverts, verify)
 	})
+	switch {
+	case err != nil:
+		return "", err
+	case failure != "":
+		return failure, t.suspect(ctx, own)
+	}
+	return t.dropSuspects(ctx, now.Root, own, verify)
 }
 
 // verifyInCopy leaves a folder alone in which others are at work.
@@ -350,15 +362,21 @@ func (t *tracker) noteCheckFiles(end *snapshot.Tree, completed bool) {
 			}
 		}
 	}
-	if t.folder != nil {
-		t.folder.dispute(changes, completed)
+	switch {
+	case t.folder == nil:
+	case completed:
+		t.history.disputes.settle(context.WithoutCancel(t.ctx), t.place(), func(s dispute) bool {
+			return !snapshot.Same(t.start.Find(s.Change.Path), end.Find(s.Change.Path))
+		})
+	default:
+		t.dispute(changes)
 	}
 }
 
 // changedCheckFiles returns the changes to the check's files between the task's start and now.
 func (t *tracker) changedCheckFiles(now *snapshot.Tree) (changes []snapshot.Change) {
 	edits, _ := t.checkEdits(now) // The snapshot still guards them.
-	start := t.checkStart()
+	start, _ := t.checkStart()
 	for _, revert := range edits.reverts {
 		first := start.Find(revert.Path)
 		if first != nil && revert.New == nil {

@@ -15,8 +15,11 @@ func (t *tracker) Reset(ctx context.Context) (note string, err error) {
 		"so make again any change to them that is still needed. Effects outside the folder remain."
 	wasLost := t.lost
 	defer func() { t.lost = err != nil && (wasLost || t.checkpoint.Resetting) }()
-	if t.start == nil || t.private == nil && (!t.Task.OwnDir || t.startLost) {
+	if t.start == nil {
 		return "", nil
+	}
+	if t.private == nil && (!t.Task.OwnDir || t.startLost) {
+		return t.resetCheck(ctx)
 	}
 	now, err := t.current(ctx)
 	if err != nil {

@@ -1,6 +1,8 @@
 package changes
 
 import (
+	"context"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -30,7 +32,7 @@ func (t *tracker) resumeInFolder(earlier string, first, now *snapshot.Tree) (err
 			return !own
 		})
 	}
-	t.folder.dispute(changes, false)
+	t.dispute(changes)
 	return nil
 }
 
@@ -56,6 +58,29 @@ func (t *tracker) withOperatorsEdits(first, left *snapshot.Tree) (*snapshot.Tree
 	}
 	t.checkpoint.Start = start.id
 	return start.Tree, t.history.store.Sync()
+}
+
+// withCorrectedCheck moves a resumed isolated task to the original as it is now, if the check's own files have
+// been edited there and the task's patch still fits. It returns the task's files, which are otherwise work.
+func (t *tracker) withCorrectedCheck(ctx context.Context, from original, work *snapshot.Tree) *snapshot.Tree {
+	first := t.start
+	earlier := t.checkpoint
+	if t.makeStart(ctx, from) == nil {
+		// A file that cannot be read is found by the check's guard too.
+		edits, _ := findCheckEdits(t.history.store, t.Task, t.dir, t.prefix(), first, t.start)
+		if len(edits.reverts)+len(edits.withoutNewTests) > 0 {
+			moved, err := t.recoverWork(ctx, from.extras)
+			if err == nil {
+				t.checkpoint.CheckFiles = nil
+				return moved
+			}
+			t.Notify(fmt.Sprintf("the task goes on with the check of its first start, since %v; "+
+				"for the present one, run it with no --resume", err))
+		}
+	}
+	t.start = first
+	t.checkpoint = earlier
+	return work
 }
 
 // stateAfter returns a folder's state as a run that has been imported left it. It is

@@ -39,6 +39,8 @@ type checkpoint struct {
 	// CheckFiles has the first content of the check's files that the task has changed,
 	// for a resume that no longer has the snapshot.
 	CheckFiles map[string]snapshot.ID `json:"checkFiles,omitempty"`
+	// Suspects has the content of the check's files with which it passed, while it failed with the originals.
+	Suspects map[string]snapshot.ID `json:"suspects,omitempty"`
 	// Since is when the task's first run began, and Dependencies has installed files as they were then.
 	Since        time.Time                  `json:"since,omitzero"`
 	Dependencies map[string]*snapshot.Entry `json:"dependencies,omitempty"`
@@ -292,6 +294,10 @@ func (t *tracker) BeforeEffect(ctx context.Context, effects sandbox.Effects) err
 	if err := t.refuse(effects); err != nil {
 		return err
 	}
+	return t.beforeEffect(ctx, effects)
+}
+
+func (t *tracker) beforeEffect(ctx context.Context, effects sandbox.Effects) error {
 	if err := t.begin(ctx); err != nil || t.start == nil {
 		return err
 	}

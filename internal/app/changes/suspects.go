@@ -1,0 +1,99 @@
+package changes
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"autoclaw/agent"
+	"autoclaw/sandbox/snapshot"
+)
+
+// ownReverts returns those that take back the task's own changes. Where tasks share a folder, nobody can tell.
+func (t *tracker) ownReverts(edits checkEdits) []snapshot.Change {
+	if t.shared() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(edits.reverts), func(revert snapshot.Change) bool {
+		first := t.start.Find(revert.Path)
+		rebuilt := first != nil && revert.New == nil
+		return rebuilt || snapshot.Same(first, revert.Old) || revert.New != nil && !revert.New.Saved()
+	})
+}
+
+// contentOf returns the zero ID for a file that was removed.
+func contentOf(e *snapshot.Entry) snapshot.ID {
+	if e == nil {
+		return snapshot.ID{}
+	}
+	return e.ID
+}
+
+// suspect notes the changes that have just hidden a failure of the check.
+func (t *tracker) suspect(ctx context.Context, reverts []snapshot.Change) error {
+	t.checkpoint.Suspects = map[string]snapshot.ID{}
+	for _, revert := range reverts[:min(len(reverts), maxCheckFiles)] {
+		t.checkpoint.Suspects[revert.Path] = contentOf(revert.Old)
+	}
+	return t.journal(ctx, false)
+}
+
+// dropSuspects takes back the changes that once hid a failure, now that the work passes without them.
+// The model was told to. Otherwise a gutted test would be handed over with the fix.
+func (t *tracker) dropSuspects(
+	ctx context.Context, root string, reverts []snapshot.Change, verify agent.VerifyFunc,
+) (failure string, err error) {
+	reverts = slices.DeleteFunc(reverts, func(revert snapshot.Change) bool {
+		content, suspected := t.checkpoint.Suspects[revert.Path]
+		return !suspected || content != contentOf(revert.Old)
+	})
+	if len(reverts) == 0 {
+		return "", nil
+	}
+	done, err := t.restoreCheck(root, reverts)
+	if err != nil {
+		return "", err
+	}
+	t.checkpoint.Suspects = nil
+	failure, err = verify(ctx, nil)
+	if failure != "" {
+		failure = done + ", and then " + failure
+	}
+	return failure, err
+}
+
+// resetCheck gives a new attempt the check's own files as they were, in a folder that is not rolled back.
+func (t *tracker) resetCheck(ctx context.Context) (note string, err error) {
+	if !t.guardsCheck() || t.shared() {
+		return "", nil
+	}
+	now, err := t.current(ctx)
+	if err != nil {
+		return "", err
+	}
+	edits, err := t.checkEdits(now)
+	reverts := t.ownReverts(edits)
+	if err != nil || len(reverts) == 0 {
+		return "", err
+	}
+	done, err := t.restoreCheck(now.Root, reverts)
+	return "Of the check's own files, " + done + ".", err
+}
+
+// restoreCheck applies reverts for good, and says so.
+func (t *tracker) restoreCheck(root string, reverts []snapshot.Change) (done string, err error) {
+	var names []string
+	for _, revert := range reverts {
+		names = append(names, t.ownName(revert.Path))
+	}
+	kept, err := t.keepPatch("check", root, snapshot.Invert(reverts))
+	if err != nil {
+		return "", fmt.Errorf("keep the task's changes to its check: %w", err)
+	}
+	if failures := t.history.store.Apply(root, reverts); len(failures) > 0 {
+		return "", fmt.Errorf("put the check's own files back: %s", describe(failures))
+	}
+	done = "the task's change to " + listSome(names) + " was put back"
+	t.Notify(done + ", since it is to the check's own files; it is kept in " + kept)
+	return done, nil
+}
