@@ -84,13 +84,13 @@ func (l *tableLayout) columns() (columns []table.Column) {
 		columns = append(columns, table.Column{Name: name, Untyped: !l.typed})
 	}
 	if l.hasRepeat {
-		columns = append(columns, table.Column{Name: "repeat"})
+		columns = append(columns, table.Column{Name: "repeat", Added: true})
 	}
-	columns = append(columns, table.Column{Name: "status"})
+	columns = append(columns, table.Column{Name: "status", Added: true})
 	for _, name := range l.outputs.names {
-		columns = append(columns, table.Column{Name: name})
+		columns = append(columns, table.Column{Name: name, Added: true})
 	}
-	return append(columns, table.Column{Name: "error"})
+	return append(columns, table.Column{Name: "error", Added: true})
 }
 
 func (l *tableLayout) appendCells(cells []table.Cell, row *batch.Row) []table.Cell {

@@ -231,6 +231,12 @@ func Decimal(number float64) string {
 	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
 
+// ValueOf returns the value of a cell with this number and format code, which says whether it is a date.
+func ValueOf(number float64, code string) Value {
+	_, value := parseFormat(code).show(number, number)
+	return value
+}
+
 // Show returns a number as a cell with this format code shows it.
 func Show(number float64, code string) string {
 	shown, _ := parseFormat(code).show(number, number)

@@ -10,7 +10,10 @@ import (
 // BenchmarkRead reads the same 100,000 rows from a CSV file and from a workbook.
 func BenchmarkRead(b *testing.B) {
 	for _, name := range []string{"rows.csv", "rows.xlsx"} {
-		output := Output{Columns: []Column{{"id", true}, {"day", true}, {"amount", true}, {"text", true}}}
+		output := Output{Columns: []Column{
+			{Name: "id", Untyped: true}, {Name: "day", Untyped: true},
+			{Name: "amount", Untyped: true}, {Name: "text", Untyped: true},
+		}}
 		var rows [][]Cell
 		for i := range 100_000 {
 			rows = append(rows, []Cell{

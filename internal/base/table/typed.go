@@ -2,6 +2,7 @@ package table
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 
 	"github.com/tidwall/gjson"
@@ -48,4 +49,26 @@ func WithType(cell Cell, value gjson.Result) Cell {
 		}
 	}
 	return cell
+}
+
+// typedObject is the meta of a batch's result: a workbook's row as the sheet showed it, with its [Row.Types].
+// Its cells compute as the workbook's do, and not by their rounded text.
+type typedObject struct {
+	jsonValue
+	types jsonValue
+}
+
+func (o typedObject) Field(name string) (Value, bool) {
+	names, values := o.fields()
+	i := indexOf(names, name)
+	if i < 0 {
+		return nil, false
+	}
+	typed, types := o.types.fields()
+	if j := slices.Index(typed, names[i]); j >= 0 {
+		if parts := gjson.Parse(string(types[j])).Array(); len(parts) == 2 {
+			return numberCell{Text(values[i].String()), office.ValueOf(parts[0].Num, parts[1].Str)}, true
+		}
+	}
+	return values[i], true
 }

@@ -166,10 +166,16 @@ func (j jsonValue) fields() (names []string, values []jsonValue) {
 
 func (j jsonValue) Field(name string) (Value, bool) {
 	names, values := j.fields()
-	if i := indexOf(names, name); i >= 0 {
-		return values[i], true
+	i := indexOf(names, name)
+	if i < 0 {
+		return nil, false
 	}
-	return nil, false
+	if names[i] == "meta" {
+		if types := slices.Index(names, "metaTypes"); types >= 0 {
+			return typedObject{values[i], values[types]}, true
+		}
+	}
+	return values[i], true
 }
 
 func (j jsonValue) Names() []string {

@@ -144,7 +144,7 @@ func TestAWorkbookOfOursShowsTheTextThatItWasGiven(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 6).Draw(t, "pieces"), "")
 		var file bytes.Buffer
-		output := Output{[]Column{{"a", true}}, slices.Values([][]Cell{{TextCell(want)}})}
+		output := Output{[]Column{{Name: "a", Untyped: true}}, slices.Values([][]Cell{{TextCell(want)}})}
 		if err := output.Write(&file, "a.xlsx"); err != nil {
 			t.Fatal(err)
 		}
@@ -157,7 +157,10 @@ func TestAWorkbookOfOursShowsTheTextThatItWasGiven(t *testing.T) {
 
 func sampleOutput() *Output {
 	return &Output{
-		Columns: []Column{{"zip", true}, {"price", true}, {"day", true}, {"said", false}, {"said", false}},
+		Columns: []Column{
+			{Name: "zip", Untyped: true}, {Name: "price", Untyped: true}, {Name: "day", Untyped: true},
+			{Name: "said"}, {Name: "said"},
+		},
 		Rows: slices.Values([][]Cell{
 			{TextCell("00501"), TextCell("-1.50"), TextCell("2024-03-05"), TextCell("=1+1"), BoolCell(true)},
 			{TextCell("10001"), TextCell("12%"), TextCell(""), TextCell("Zoë, 7"), NumberCell("0.25")},

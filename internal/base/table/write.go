@@ -27,6 +27,9 @@ type Column struct {
 	// Untyped says that the cells came from a file that has only text. In a workbook they
 	// become numbers or dates if all of them can, and still show the same text.
 	Untyped bool
+	// Added says that the column is new beside a row's own. It gets a number if a reader that
+	// ignores letter case, as a template does, could take it for another.
+	Added bool
 }
 
 // Cell is a value to write.
@@ -79,15 +82,25 @@ func (o *Output) Write(w io.Writer, name string) error {
 	if o.Rows == nil {
 		o.Rows = func(func([]Cell) bool) {}
 	}
-	var names []string
-	for _, column := range o.Columns {
-		names = append(names, column.Name)
-	}
-	names = DistinctNames(names)
+	names := o.names()
 	if strings.EqualFold(filepath.Ext(name), ".csv") {
 		return o.writeCSV(w, names)
 	}
 	return o.writeBook(w, names)
+}
+
+func (o *Output) names() []string {
+	var names, folded []string
+	for _, column := range o.Columns {
+		names = append(names, column.Name)
+		folded = append(folded, strings.ToLower(tidy(column.Name)))
+	}
+	for i, numbered := range DistinctNames(folded) {
+		if o.Columns[i].Added {
+			names[i] += strings.TrimPrefix(numbered, folded[i])
+		}
+	}
+	return DistinctNames(names)
 }
 
 func (o *Output) writeCSV(w io.Writer, names []string) error {
