@@ -41,6 +41,7 @@ func (Live) EventName() string { return "batch_status" }
 type LiveTask struct {
 	Results     string `json:"-"`
 	ID          string `json:"id"`
+	Repeat      int    `json:"repeat,omitempty"`
 	Fingerprint string `json:"-"`
 	// Status is "" while the task runs. Reason says why it did not complete.
 	Status agent.Status `json:"status,omitempty"`
@@ -59,6 +60,9 @@ type LiveTask struct {
 	// run is nil unless the journal has records of a run of it that has no row.
 	run *liveRun
 }
+
+// Name is as for a [Row].
+func (t *LiveTask) Name() string { return (&Row{ID: t.ID, Repeat: t.Repeat}).Name() }
 
 type liveRun struct {
 	progress agent.Progress
@@ -141,6 +145,7 @@ func (f *followedFile) addRow(line []byte) {
 	}
 	task := f.task(cmp.Or(row.Fingerprint, row.ID), row.Fingerprint)
 	task.ID = row.ID
+	task.Repeat = row.Repeat
 	task.Began = row.StartedAt
 	task.end(row.Result, row.StartedAt.Add(time.Duration(row.DurationMs)*time.Millisecond))
 	if row.Shard.Count > 0 && f.extent.Shard == nil {
@@ -150,7 +155,7 @@ func (f *followedFile) addRow(line []byte) {
 
 func (t *LiveTask) end(result agent.Result, at time.Time) {
 	*t = LiveTask{
-		Results: t.Results, ID: t.ID, Fingerprint: t.Fingerprint, Began: t.Began, Updated: at,
+		Results: t.Results, ID: t.ID, Repeat: t.Repeat, Fingerprint: t.Fingerprint, Began: t.Began, Updated: at,
 		Status: result.Status, Steps: result.Steps, Usage: result.Usage,
 	}
 	if !result.Completed() {
@@ -184,6 +189,7 @@ func (f *followedFile) addJournalLine(encoded []byte) {
 		task := f.task(line.Task, line.Task)
 		if line.Label != nil {
 			task.ID = line.Label.ID
+			task.Repeat = line.Label.Repeat
 		} else if task.ID == "" {
 			f.names.results = f.results.Path
 			task.ID = f.names.of(line.Task, openingOf(*line.Record))

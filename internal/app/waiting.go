@@ -30,7 +30,8 @@ func CheckApprover() error {
 // WaitingCall is a call that a task waits for.
 type WaitingCall struct {
 	// Task is the task's id, or the session's name.
-	Task string `json:"id"`
+	Task   string `json:"id"`
+	Repeat int    `json:"repeat,omitempty"`
 	approvals.Source
 	agent.Question
 	// Decision is nil until somebody makes one.
@@ -38,6 +39,9 @@ type WaitingCall struct {
 
 	turn string
 }
+
+// TaskName tells a task's repeats apart, as a batch does.
+func (c WaitingCall) TaskName() string { return (&batch.Row{ID: c.Task, Repeat: c.Repeat}).Name() }
 
 // Decided reports whether a resume will go past the call.
 func (c WaitingCall) Decided() bool { return c.Decision != nil && c.Decision.Holds() }
@@ -86,7 +90,7 @@ func WaitingIn(cfg *config.Config, source approvals.Source) ([]WaitingCall, erro
 	byLine := func(a, b string) int { return lines[a] - lines[b] }
 	for _, turn := range slices.SortedFunc(maps.Keys(waiting), byLine) {
 		row := waiting[turn]
-		task := WaitingCall{Task: row.ID, Source: source, turn: turn}
+		task := WaitingCall{Task: row.ID, Repeat: row.Repeat, Source: source, turn: turn}
 		calls = append(calls, waitingCalls(Approvals(cfg), task, row.Waiting)...)
 	}
 	return calls, nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -118,11 +119,7 @@ func chooseCalls(calls []app.WaitingCall, ids []string) (chosen []app.WaitingCal
 	if len(ids) == 0 {
 		return slices.DeleteFunc(slices.Clone(calls), app.WaitingCall.Decided), nil
 	}
-	named := map[string][]int{}
-	for i, call := range calls {
-		named[call.Task] = append(named[call.Task], i)
-		named[call.Key()[:callIDLength]] = []int{i}
-	}
+	named := callsByID(calls)
 	var places []int
 	for _, argument := range ids {
 		list := []string{argument}
@@ -146,6 +143,24 @@ func chooseCalls(calls []app.WaitingCall, ids []string) (chosen []app.WaitingCal
 		chosen = append(chosen, calls[i])
 	}
 	return chosen, nil
+}
+
+// callsByID gives the places of the calls that each id names: a call's, a task's, a repeat's or a forEach line's.
+func callsByID(calls []app.WaitingCall) map[string][]int {
+	named := map[string][]int{}
+	lines := map[string][]int{}
+	for i, call := range calls {
+		named[call.Task] = append(named[call.Task], i)
+		if call.Repeat > 0 {
+			named[call.TaskName()] = append(named[call.TaskName()], i)
+		}
+		named[call.Key()[:callIDLength]] = []int{i}
+		if line, ok := strings.CutSuffix(strings.TrimRight(call.Task, "0123456789"), "/"); ok {
+			lines[line] = append(lines[line], i)
+		}
+	}
+	maps.Copy(lines, named) // A task with just that id comes first.
+	return lines
 }
 
 // checkOneTask refuses an id that tasks of several runs have, as those of two nights do. Shards that were
@@ -268,7 +283,7 @@ func printWaitingCall(con *console, call app.WaitingCall) error {
 	default:
 		state = out.paint(yellow, "waiting; its approval has expired")
 	}
-	task := out.paint(bold, text.OneLine(call.Task))
+	task := out.paint(bold, text.OneLine(call.TaskName()))
 	tool := out.paint(cyan, text.OneLine(call.Tool))
 	lines := []string{fmt.Sprintf("%s  %s  %s  %s", task, tool, out.paint(dim, "call "+id), state)}
 	if call.Dangerous {

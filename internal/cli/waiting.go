@@ -36,7 +36,8 @@ func (f *runFlags) noteWaiting(
 
 	calls, _ := app.WaitingIn(a.Config, source) // The alert is worth sending without them.
 	for _, call := range calls[:min(len(calls), callsInAlert)] {
-		lines = append(lines, fmt.Sprintf("Waiting in %s: %s", text.Line(call.Task, 80), text.Line(call.Effects, 300)))
+		task := text.Line(call.TaskName(), 80)
+		lines = append(lines, fmt.Sprintf("Waiting in %s: %s", task, text.Line(call.Effects, 300)))
 	}
 	if more := len(calls) - callsInAlert; more > 0 {
 		lines = append(lines, "and "+text.Plural(more, "more call"))

@@ -132,7 +132,7 @@ func (w *watcher) printLines(ctx context.Context, con *console) error {
 
 func doings(tasks []*batch.LiveTask) (list []string) {
 	for _, task := range tasks[:min(len(tasks), maxActiveLines)] {
-		list = append(list, task.ID+doing(task))
+		list = append(list, task.Name()+doing(task))
 	}
 	return list
 }
@@ -146,7 +146,7 @@ func liveText(out *stream, live batch.Live, now time.Time) string {
 	head := text.Plural(live.Total, "task") + ": " + strings.Join(counts, ", ")
 	lines := []string{head + out.paint(dim, " · "+joinDetails(liveFigures(live)...))}
 	for _, task := range live.Active[:min(len(live.Active), maxActiveLines)] {
-		lines = append(lines, fmt.Sprintf("  %s %s %s", out.paint(cyan, text.Line(task.ID, 80)),
+		lines = append(lines, fmt.Sprintf("  %s %s %s", out.paint(cyan, text.Line(task.Name(), 80)),
 			out.paint(dim, "("+joinDetails(text.Plural(task.Steps, "step"), runningFor(task, now))+")"),
 			text.Printable(doing(task))))
 	}

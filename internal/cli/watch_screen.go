@@ -172,7 +172,7 @@ func (s *watchScreen) sortTasks() {
 func sameTask(a, b *batch.LiveTask) bool { return a.Fingerprint == b.Fingerprint && a.ID == b.ID }
 
 func matches(task *batch.LiveTask, filter string) bool {
-	return strings.Contains(strings.ToLower(task.ID), filter) ||
+	return strings.Contains(strings.ToLower(task.Name()), filter) ||
 		strings.Contains(statusWord(task.Status, true), filter) ||
 		strings.Contains(strings.ToLower(task.Reason), filter)
 }
@@ -240,17 +240,17 @@ func (s *watchScreen) taskLines(height int) []string {
 	shown := s.tasks[first:last]
 	idWidth := 0
 	for _, task := range shown {
-		idWidth = max(idWidth, ansi.StringWidth(task.ID))
+		idWidth = max(idWidth, ansi.StringWidth(task.Name()))
 	}
 	idWidth = min(idWidth, s.width/3)
 	now := time.Now()
 	lines := make([]string, max(height, 0))
 	for i, task := range shown {
 		mark := "  "
-		id := tui.Plain.Paint(task.ID)
+		id := tui.Plain.Paint(task.Name())
 		if first+i == s.list.Selected {
 			mark = tui.Bold.Paint("❯ ")
-			id = tui.Bold.Paint(task.ID)
+			id = tui.Bold.Paint(task.Name())
 		}
 		detail := tui.Plain.Paint(task.Reason)
 		duration := clock(task.Updated.Sub(task.Began))
@@ -279,7 +279,7 @@ func (s *watchScreen) transcriptLines() []string {
 		state = fmt.Sprintf("%s below · %s", text.Plural(below, "line"), state)
 	}
 	keys := tui.Keys(s.width, "esc back", "↑↓ scroll", "home top", "end follow")
-	return slices.Concat([]string{tui.Bar(open.task.ID, state, s.width)}, shown, []string{keys})
+	return slices.Concat([]string{tui.Bar(open.task.Name(), state, s.width)}, shown, []string{keys})
 }
 
 // load reads the transcript, if the task has moved on or the width has changed.
