@@ -165,9 +165,12 @@ func (d *disputes) fetchOriginals(run string, stored []dispute, found map[string
 }
 
 // add disputes changes in a place. An error only means that later runs will not know of them.
-func (d *disputes) add(place string, changes []snapshot.Change, task, commit string) (err error) {
+func (d *disputes) add(ctx context.Context, place string, changes []snapshot.Change, task, commit string) (err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.places[place] == nil {
+		err = d.load(ctx, place)
+	}
 	if d.places[place] == nil {
 		d.places[place] = map[string]dispute{}
 	}
@@ -176,7 +179,7 @@ func (d *disputes) add(place string, changes []snapshot.Change, task, commit str
 		if ok && snapshot.Same(known.Change.Old, change.Old) && snapshot.Same(known.Change.New, change.New) {
 			continue // It is still the earlier task's.
 		}
-		added := dispute{Version: disputeVersion, Change: change, Run: d.run.ID, Task: digest(task), Commit: commit}
+		added := dispute{Version: disputeVersion, Change: change, Run: d.run.ID, Task: task, Commit: commit}
 		d.places[place][change.Path] = added
 		if d.run.Kept() {
 			err = errors.Join(err, d.save(place, added))
@@ -244,7 +247,8 @@ func (t *tracker) hasDisputes(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	standing, err := t.history.disputes.in(ctx, t.place())
-	return len(standing) > 0, err
+	_, killed := t.history.disputes.leftUnended(t.place())
+	return len(standing) > 0 || killed, err
 }
 
 // checkStart is the state whose check the task must pass: its start, without the disputed changes that that has.
@@ -283,16 +287,19 @@ func (t *tracker) checkStart() (*snapshot.Tree, error) {
 }
 
 // dispute keeps later checks from passing because of what the task, which has not completed, did to its own.
-func (t *tracker) dispute(changes []snapshot.Change) {
+func (t *tracker) dispute(changes []snapshot.Change) { t.disputeFor(digest(t.Task.Text), changes) }
+
+func (t *tracker) disputeFor(task string, changes []snapshot.Change) {
 	if len(changes) == 0 {
 		return
 	}
+	ctx := context.WithoutCancel(t.ctx)
 	commit := ""
 	if t.Task.RunIn == "" {
-		commit = snapshot.FindRepository(t.dir, t.manager.home()).Head(context.WithoutCancel(t.ctx))
+		commit = snapshot.FindRepository(t.dir, t.manager.home()).Head(ctx)
 	}
 	t.history.disputes.prune(t.manager.options.Retention.MaxAge())
-	if err := t.history.disputes.add(t.place(), changes, t.Task.Text, commit); err != nil {
+	if err := t.history.disputes.add(ctx, t.place(), changes, task, commit); err != nil {
 		t.Notify(fmt.Sprintf("later runs will not know that the task changed its check's files: %v", err))
 	}
 }

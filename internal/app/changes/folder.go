@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +32,8 @@ type folder struct {
 	found  *snapshot.Tree
 	latest *snapshot.Tree
 	warned bool
+	// marked says that the period has its [unended] file.
+	marked bool
 }
 
 // saved is a tree that is in the store.
@@ -140,6 +143,10 @@ func (f *folder) leave(ctx context.Context, end *snapshot.Tree) error {
 	f.working--
 	if f.working > 0 {
 		return nil
+	}
+	if f.marked {
+		f.marked = false
+		_ = os.Remove(f.history.disputes.unendedFile(f.root)) // One that is left only makes a check stricter.
 	}
 	if end == nil {
 		var err error

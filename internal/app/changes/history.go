@@ -59,6 +59,9 @@ func readLog(runDir string) ([]logLine, error) {
 	return lines, err
 }
 
+// lastAlive returns the latest time at which a killed run with this log can have changed a file.
+func lastAlive(log fs.FileInfo) time.Time { return log.ModTime().Add(heartbeat * 3 / 2) }
+
 // record is a run's snapshots and its log, which are made on first use.
 type record struct {
 	run    *runs.Run

@@ -374,10 +374,15 @@ func (t *tracker) noteCheckFiles(end *snapshot.Tree, completed bool) {
 }
 
 // changedCheckFiles returns the changes to the check's files between the task's start and now.
-func (t *tracker) changedCheckFiles(now *snapshot.Tree) (changes []snapshot.Change) {
+func (t *tracker) changedCheckFiles(now *snapshot.Tree) []snapshot.Change {
 	edits, _ := t.checkEdits(now) // The snapshot still guards them.
 	start, _ := t.checkStart()
-	for _, revert := range edits.reverts {
+	return edits.changesSince(start)
+}
+
+// changesSince returns the edits as changes to whole files.
+func (e checkEdits) changesSince(start *snapshot.Tree) (changes []snapshot.Change) {
+	for _, revert := range e.reverts {
 		first := start.Find(revert.Path)
 		if first != nil && revert.New == nil {
 			continue // The check builds it again.

@@ -194,6 +194,11 @@ func (t *tracker) enterFolder(ctx context.Context) error {
 		return err
 	}
 	t.working = true
+	if t.guardsCheck() {
+		if err := t.guardPeriod(start.Tree); err != nil {
+			return err
+		}
+	}
 	earlier := t.checkpoint.Run
 	t.checkpoint.Run = h.run.ID
 	if first != nil {

@@ -113,14 +113,29 @@ func (u *Undo) Earlier() string {
 		if kept.Folder != u.Run.Folder || kept.ID >= u.Run.ID {
 			continue
 		}
-		lines, _ := readLog(kept.Dir) // It is only a suggestion.
-		if slices.ContainsFunc(lines, func(line logLine) bool {
-			return !line.After.IsZero() && line.After != line.Before
-		}) {
+		if changedFiles(kept) {
 			return kept.ID
 		}
 	}
 	return ""
+}
+
+// changedFiles is only for a suggestion, so a run that cannot be read has changed none.
+func changedFiles(kept runs.Kept) bool {
+	lines, _ := readLog(kept.Dir)
+	store, err := snapshot.OpenStore(filepath.Join(kept.Dir, storeFolder))
+	if err != nil {
+		return false
+	}
+	defer func() { _ = store.Close() }()
+	return slices.ContainsFunc(lines, func(line logLine) bool {
+		if line.After.IsZero() || line.After == line.Before {
+			return false
+		}
+		// The snapshots also differ if a file was written again as it was.
+		changes, _ := store.Between(line.Before, line.After)
+		return len(changes) > 0
+	})
 }
 
 // period is a time in which a run changed a folder.
@@ -173,7 +188,7 @@ func (u *Undo) periodsOf(all runs.Store, kept runs.Kept, seen map[string]bool) (
 			}
 		case line.After.IsZero():
 			open[line.Folder] = len(own)
-			own = append(own, period{line, kept.ID, info.ModTime().Add(heartbeat * 3 / 2)})
+			own = append(own, period{line, kept.ID, lastAlive(info)})
 		case isOpen && own[i].Before == line.Before:
 			own[i] = period{logLine: line, run: kept.ID}
 			delete(open, line.Folder)
