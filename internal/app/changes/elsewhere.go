@@ -58,7 +58,16 @@ func (remoteTracker) Briefing() (note string, lost bool) { return "", false }
 func (remoteTracker) AfterCommand(context.Context) (*sandbox.Stop, error) { return nil, nil }
 
 // Reset implements agent.Tracker.
-func (remoteTracker) Reset(context.Context) (note string, err error) { return "", nil }
+func (r remoteTracker) Reset(context.Context) (note string, err error) {
+	t := r.base
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.start == nil || t.shared() {
+		return "", nil
+	}
+	edits, _ := r.checkEdits() // The new attempt may reach the other side again, and its check is still guarded.
+	return t.resetCheck(edits)
+}
 
 // BeforeEffect implements agent.Tracker.
 func (r remoteTracker) BeforeEffect(ctx context.Context, _ sandbox.Effects) error {
@@ -234,8 +243,7 @@ func (r remoteTracker) Recheck(ctx context.Context, verify agent.VerifyFunc) (fa
 	if err != nil {
 		return "", err
 	}
-	ownName := func(name string) string { return name }
-	return edits.verify(t.history.store, ownName, func(reverts []snapshot.Change) (string, error) {
+	failure, err = edits.verify(t.history.store, t.ownName, func(reverts []snapshot.Change) (string, error) {
 		// No task can join while the originals are in place.
 		t.folder.mu.Lock()
 		defer t.folder.mu.Unlock()
@@ -251,6 +259,10 @@ func (r remoteTracker) Recheck(ctx context.Context, verify agent.VerifyFunc) (fa
 		failure, err := verify(ctx, nil)
 		return failure, errors.Join(err, r.swapBack(ctx, false))
 	})
+	if err != nil {
+		return "", err
+	}
+	return t.afterRecheck(ctx, failure, t.ownReverts(edits), verify)
 }
 
 func (r remoteTracker) apply(changes []snapshot.Change) error {

@@ -213,7 +213,7 @@ func (t *tracker) writePatch(file string, before, after *snapshot.Tree, credenti
 		header.Base = t.history.head(t.ctx, t.dir)
 	}
 	header.Folder, _ = relative(t.manager.options.Sandbox.Dir(), top)
-	if prefix, _ := relative(top, t.start.Root); prefix != "." {
+	if prefix, inside := relative(top, t.start.Root); inside && prefix != "." {
 		header.Prefix = prefix + "/"
 	}
 	for _, need := range t.Task.Patches {

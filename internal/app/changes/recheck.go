@@ -214,13 +214,10 @@ func (t *tracker) Recheck(ctx context.Context, verify agent.VerifyFunc) (failure
 		}
 		return t.verifyInPlace(ctx, now.Root, reverts, verify)
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
-	case failure != "":
-		return failure, t.suspect(ctx, own)
 	}
-	return t.dropSuspects(ctx, now.Root, own, verify)
+	return t.afterRecheck(ctx, failure, own, verify)
 }
 
 // verifyInCopy leaves a folder alone in which others are at work.

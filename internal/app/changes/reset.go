@@ -15,15 +15,20 @@ func (t *tracker) Reset(ctx context.Context) (note string, err error) {
 		"so make again any change to them that is still needed. Effects outside the folder remain."
 	wasLost := t.lost
 	defer func() { t.lost = err != nil && (wasLost || t.checkpoint.Resetting) }()
-	if t.start == nil {
+	onlyCheck := t.private == nil && (!t.Task.OwnDir || t.startLost)
+	if t.start == nil || onlyCheck && (!t.guardsCheck() || t.shared()) {
 		return "", nil
-	}
-	if t.private == nil && (!t.Task.OwnDir || t.startLost) {
-		return t.resetCheck(ctx)
 	}
 	now, err := t.current(ctx)
 	if err != nil {
 		return "", err
+	}
+	if onlyCheck {
+		edits, err := t.checkEdits(now)
+		if err != nil {
+			return "", err
+		}
+		return t.resetCheck(edits)
 	}
 	var changes []snapshot.Change
 	var stay []string

@@ -2,6 +2,7 @@ package changes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -29,6 +30,16 @@ func contentOf(e *snapshot.Entry) snapshot.ID {
 	return e.ID
 }
 
+// afterRecheck follows the run of the check with its own files as they were, which ended in failure or "".
+func (t *tracker) afterRecheck(
+	ctx context.Context, failure string, own []snapshot.Change, verify agent.VerifyFunc,
+) (string, error) {
+	if failure != "" {
+		return failure, t.suspect(ctx, own)
+	}
+	return t.dropSuspects(ctx, own, verify)
+}
+
 // suspect notes the changes that have just hidden a failure of the check.
 func (t *tracker) suspect(ctx context.Context, reverts []snapshot.Change) error {
 	t.checkpoint.Suspects = map[string]snapshot.ID{}
@@ -41,7 +52,7 @@ func (t *tracker) suspect(ctx context.Context, reverts []snapshot.Change) error 
 // dropSuspects takes back the changes that once hid a failure, now that the work passes without them.
 // The model was told to. Otherwise a gutted test would be handed over with the fix.
 func (t *tracker) dropSuspects(
-	ctx context.Context, root string, reverts []snapshot.Change, verify agent.VerifyFunc,
+	ctx context.Context, reverts []snapshot.Change, verify agent.VerifyFunc,
 ) (failure string, err error) {
 	reverts = slices.DeleteFunc(reverts, func(revert snapshot.Change) bool {
 		content, suspected := t.checkpoint.Suspects[revert.Path]
@@ -50,7 +61,7 @@ func (t *tracker) dropSuspects(
 	if len(reverts) == 0 {
 		return "", nil
 	}
-	done, err := t.restoreCheck(root, reverts)
+	done, err := t.restoreCheck(reverts)
 	if err != nil {
 		return "", err
 	}
@@ -63,25 +74,21 @@ func (t *tracker) dropSuspects(
 }
 
 // resetCheck gives a new attempt the check's own files as they were, in a folder that is not rolled back.
-func (t *tracker) resetCheck(ctx context.Context) (note string, err error) {
-	if !t.guardsCheck() || t.shared() {
+func (t *tracker) resetCheck(edits checkEdits) (note string, err error) {
+	reverts := t.ownReverts(edits)
+	if len(reverts) == 0 {
 		return "", nil
 	}
-	now, err := t.current(ctx)
-	if err != nil {
-		return "", err
-	}
-	edits, err := t.checkEdits(now)
-	reverts := t.ownReverts(edits)
-	if err != nil || len(reverts) == 0 {
-		return "", err
-	}
-	done, err := t.restoreCheck(now.Root, reverts)
+	done, err := t.restoreCheck(reverts)
 	return "Of the check's own files, " + done + ".", err
 }
 
 // restoreCheck applies reverts for good, and says so.
-func (t *tracker) restoreCheck(root string, reverts []snapshot.Change) (done string, err error) {
+func (t *tracker) restoreCheck(reverts []snapshot.Change) (done string, err error) {
+	root := t.start.Root
+	if t.private != nil {
+		root = t.private.slot.Dir
+	}
 	var names []string
 	for _, revert := range reverts {
 		names = append(names, t.ownName(revert.Path))
@@ -90,8 +97,13 @@ func (t *tracker) restoreCheck(root string, reverts []snapshot.Change) (done str
 	if err != nil {
 		return "", fmt.Errorf("keep the task's changes to its check: %w", err)
 	}
-	if failures := t.history.store.Apply(root, reverts); len(failures) > 0 {
-		return "", fmt.Errorf("put the check's own files back: %s", describe(failures))
+	if t.Task.RunIn != "" {
+		err = remoteTracker{t}.apply(reverts)
+	} else if failures := t.history.store.Apply(root, reverts); len(failures) > 0 {
+		err = errors.New(describe(failures))
+	}
+	if err != nil {
+		return "", fmt.Errorf("put the check's own files back: %w", err)
 	}
 	done = "the task's change to " + listSome(names) + " was put back"
 	t.Notify(done + ", since it is to the check's own files; it is kept in " + kept)

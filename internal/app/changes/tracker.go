@@ -259,7 +259,7 @@ func (t *tracker) prefix() string {
 
 // ownName returns the path of a snapshot's entry from the task's folder.
 func (t *tracker) ownName(name string) string {
-	if t.start.Root == t.dir {
+	if t.start.Root == t.dir || t.Task.RunIn != "" {
 		return name
 	}
 	own, _ := relative(t.dir, filepath.Join(t.start.Root, name))
