@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"autoclaw/sandbox/snapshot"
@@ -26,6 +28,7 @@ func (t *tracker) resumeInFolder(earlier string, first, now *snapshot.Tree) (err
 	}
 	// Tasks that only begin now must not pass their checks because of what this one left.
 	changes := t.changedCheckFiles(now)
+	t.noteEdited(earlier, changes)
 	if left != nil {
 		changes = slices.DeleteFunc(changes, func(c snapshot.Change) bool {
 			_, own := t.checkpoint.CheckFiles[c.Path]
@@ -34,6 +37,18 @@ func (t *tracker) resumeInFolder(earlier string, first, now *snapshot.Tree) (err
 	}
 	t.dispute(changes)
 	return nil
+}
+
+// noteEdited remembers which of the changed files were written after the earlier run's end.
+func (t *tracker) noteEdited(earlier string, changes []snapshot.Change) {
+	all, _ := t.history.keeper.Store() // It has this run's folder.
+	log, err := os.Stat(filepath.Join(all.Root(), earlier, logFile))
+	for _, c := range changes {
+		later := err != nil || c.New != nil && c.New.ChangedAt() > log.ModTime().UnixNano()
+		if later && !slices.Contains(t.checkpoint.Edited, c.Path) {
+			t.checkpoint.Edited = append(t.checkpoint.Edited, c.Path)
+		}
+	}
 }
 
 // withOperatorsEdits adds to a task's first state the files that were edited after its last run had

@@ -18,7 +18,8 @@ func (t *tracker) ownReverts(edits checkEdits) []snapshot.Change {
 	return slices.DeleteFunc(slices.Clone(edits.reverts), func(revert snapshot.Change) bool {
 		first := t.start.Find(revert.Path)
 		rebuilt := first != nil && revert.New == nil
-		return rebuilt || snapshot.Same(first, revert.Old) || revert.New != nil && !revert.New.Saved()
+		others := snapshot.Same(first, revert.Old) || slices.Contains(t.checkpoint.Edited, revert.Path)
+		return rebuilt || others || revert.New != nil && !revert.New.Saved()
 	})
 }
 

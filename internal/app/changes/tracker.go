@@ -41,6 +41,8 @@ type checkpoint struct {
 	CheckFiles map[string]snapshot.ID `json:"checkFiles,omitempty"`
 	// Suspects has the content of the check's files with which it passed, while it failed with the originals.
 	Suspects map[string]snapshot.ID `json:"suspects,omitempty"`
+	// Edited has the check's files that somebody wrote between two of the task's runs, which are never put back.
+	Edited []string `json:"edited,omitempty"`
 	// Since is when the task's first run began, and Dependencies has installed files as they were then.
 	Since        time.Time                  `json:"since,omitzero"`
 	Dependencies map[string]*snapshot.Entry `json:"dependencies,omitempty"`
