@@ -292,6 +292,10 @@ func (r *runner) append(o *outcome) {
 	o.stored = gistOf(&o.row, r.results, at)
 }
 
+// maxUnreached tasks in a row that get no reply at all stop a batch. The address is
+// then wrong, and each further task would take all its retries to find that out.
+const maxUnreached = 10
+
 func (r *runner) settle(o *outcome, s *schedule) {
 	if o.err != nil {
 		r.fail(o.err)
@@ -308,6 +312,11 @@ func (r *runner) settle(o *outcome, s *schedule) {
 	delete(r.earlier, o.index)
 	r.tally.Add(row)
 	r.trial.add(row, r.plan.entries[o.index].size)
+	if row.Cause == agent.CauseNetwork && row.Steps == 0 {
+		r.unreached++
+	} else {
+		r.unreached = 0
+	}
 
 	abandoned := 0
 	if row.Status != agent.Interrupted {
@@ -318,7 +327,7 @@ func (r *runner) settle(o *outcome, s *schedule) {
 	case row.Completed(), row.Status == agent.Interrupted, row.Status == agent.Waiting:
 	case o.stop != "":
 		r.stop(o.stop)
-	case row.Cause.Lasting():
+	case row.Cause.Lasting(), r.unreached == maxUnreached:
 		r.stop(row.Error)
 	case r.FailFast:
 		r.stop(fmt.Sprintf("%s did not complete (--fail-fast)", row.ID))

@@ -198,6 +198,8 @@ type runner struct {
 	tally               Tally
 	trial               trial
 	skipped, dependants int
+	// unreached counts the latest rows that never reached their model.
+	unreached int
 	// earlier has the gist of the unfinished rows that no new one has replaced.
 	earlier map[int32]Row
 	// lastGiven spares the tasks of a forEach line from each reading the same rows.
