@@ -207,6 +207,11 @@ func (e endpoint) explainTransport(err error) *failure {
 		f.unconnected = true
 		f.Message = "cannot connect to " + host
 		f.Remedy = checkAddress + ", that the server is running, and HTTPS_PROXY if you need a proxy"
+		if e.vendor.Name != "openai" && e.address("") == e.vendor.BaseURL {
+			// --provider discards an address that the environment or a file gives.
+			f.Remedy = "check that the server is running, and HTTPS_PROXY if you need a proxy; for another address, " +
+				"set AUTOCLAW_PROVIDER=" + e.vendor.Name + " together with OPENAI_BASE_URL"
+		}
 	default:
 		f.Message = "the connection to " + host + " failed"
 		f.Remedy = "check the network and any proxy (HTTPS_PROXY); or " + tryLater

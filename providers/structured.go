@@ -15,10 +15,13 @@ type outputSchema struct {
 	Strict *bool           `json:"strict,omitempty"`
 }
 
-// answerSchema returns the request's schema if the server is to enforce it. All want an object at the top.
+// answerSchema returns the request's schema if the server is to enforce it.
+// Hosted vendors want an object at the top, and llama.cpp and Ollama take a list too.
 func (b *requestBuilder) answerSchema() (gjson.Result, bool) {
 	schema := gjson.ParseBytes(b.req.Schema)
-	return schema, schema.Get("type").Str == "object" && !b.applied.has(withoutSchema)
+	kind := schema.Get("type").Str
+	accepted := kind == "object" || kind == "array" && b.client.vendor.Local && b.api == Chat
+	return schema, accepted && !b.applied.has(withoutSchema)
 }
 
 // openAISchema returns the form for Chat and Responses, or nil.
