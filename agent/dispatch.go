@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"autoclaw/internal/base/shellcmd"
 	"autoclaw/internal/base/text"
 	"autoclaw/sandbox"
 	"autoclaw/sandbox/redact"
@@ -190,6 +191,9 @@ func (r *run) recordIntent(ctx context.Context, c *call) error {
 	intent.Approval = c.approval
 	if err := r.record(ctx, intent); err != nil {
 		return err
+	}
+	if c.approval == "" && !changes(effects) && shellcmd.CannotWrite(effects.Command) {
+		return nil // If a power cut loses the intent, a command that only looks does no harm twice.
 	}
 	return r.sync(ctx)
 }
