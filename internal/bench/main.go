@@ -25,7 +25,7 @@ import (
 	"autoclaw/internal/bench/renderbench"
 )
 
-// insideArgument starts the part that runs in the network namespace.
+// insideArgument starts the part that has a network and mounts of its own.
 const insideArgument = "-inside"
 
 func main() {
@@ -58,6 +58,9 @@ func run(parts []string) error {
 	if err := shown(build); err != nil {
 		return err
 	}
+	if err := reinstall(binary); err != nil {
+		return err
+	}
 	if !slices.Equal(parts, []string{"render"}) {
 		install := exec.Command("npm", "install", "--silent", "--prefix", dir, codexPackage, piPackage)
 		if err := shown(install); err != nil {
@@ -73,6 +76,15 @@ func run(parts []string) error {
 	return nil
 }
 
+// reinstall writes a program anew, as a package manager does and as npm does for the peers.
+// The kernel caches the linker's own output in larger pieces, which count as the process's memory.
+func reinstall(program string) error {
+	if err := shown(exec.Command("cp", program, program+".new")); err != nil {
+		return err
+	}
+	return os.Rename(program+".new", program)
+}
+
 func shown(cmd *exec.Cmd) error {
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {
@@ -81,16 +93,27 @@ func shown(cmd *exec.Cmd) error {
 	return nil
 }
 
-// isolated returns this program, to be run again in a network namespace of its own.
+// isolated returns this program, to be run again with a network and mounts of its own.
 func isolated(parts []string) *exec.Cmd {
 	cmd := exec.Command("/proc/self/exe", append([]string{insideArgument}, parts...)...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS}
 	if os.Geteuid() != 0 {
 		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
 		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
 		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
 	}
 	return cmd
+}
+
+// emptyTmp shows a new folder as /tmp, so that the figures do not depend on what lies in the machine's.
+func emptyTmp(folder string) error {
+	if err := os.Mkdir(folder, 0o777); err != nil {
+		return err
+	}
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return fmt.Errorf("making the mounts private: %w", err)
+	}
+	return os.NewSyscallError("mounting /tmp", unix.Mount(folder, "/tmp", "", unix.MS_BIND, ""))
 }
 
 func raiseLoopback() error {

@@ -40,6 +40,9 @@ func measureAgents(peers, binary string, names []string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
+	if err := emptyTmp(filepath.Join(dir, "tmp")); err != nil {
+		return err
+	}
 	b := &bench{
 		peers:  peers,
 		binary: binary,
