@@ -19,7 +19,8 @@ import (
 
 func alive(pid string) bool {
 	stat, err := os.ReadFile("/proc/" + pid + "/stat")
-	return err == nil && !bytes.Contains(stat, []byte(") Z "))
+	// A zombie is in the state X while it is being reaped.
+	return err == nil && !bytes.Contains(stat, []byte(") Z ")) && !bytes.Contains(stat, []byte(") X "))
 }
 
 func eventually(t testing.TB, what string, holds func() bool) {
