@@ -192,7 +192,8 @@ func (r *run) recordIntent(ctx context.Context, c *call) error {
 	if err := r.record(ctx, intent); err != nil {
 		return err
 	}
-	if c.approval == "" && !changes(effects) && shellcmd.CannotWrite(effects.Command) {
+	isPlainCommand := c.approval == "" && effects.Kind() == sandbox.EffectCommand && len(effects.Writes) == 0
+	if isPlainCommand && shellcmd.CannotWrite(effects.Command) {
 		return nil // If a power cut loses the intent, a command that only looks does no harm twice.
 	}
 	return r.sync(ctx)

@@ -62,7 +62,7 @@ type LiveTask struct {
 }
 
 // Name is as for a [Row].
-func (t *LiveTask) Name() string { return (&Row{ID: t.ID, Repeat: t.Repeat}).Name() }
+func (t *LiveTask) Name() string { return TaskName(t.ID, t.Repeat) }
 
 type liveRun struct {
 	progress agent.Progress

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"autoclaw/agent"
 	"autoclaw/internal/base/durable"
@@ -67,10 +66,7 @@ func RunRemote(ctx context.Context, m *Manifest, remote Remote, options Options)
 }
 
 // Queued reports whether a Remote may hold tasks of the batch that has these results.
-func Queued(results string) bool {
-	_, err := os.Stat(results + remoteSuffix)
-	return err == nil
-}
+func Queued(results string) bool { return exists(results + remoteSuffix) }
 
 // refuseQueued keeps a local run from repeating the steps that a Remote still holds.
 func refuseQueued(results string, resumed bool) error {

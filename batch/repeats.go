@@ -29,11 +29,14 @@ type Repeats struct {
 func (r Repeats) Steady() bool { return r.Agreeing == r.Runs }
 
 // Name returns the id, with the number of the repeat if there is one.
-func (r *Row) Name() string {
-	if r.Repeat == 0 {
-		return r.ID
+func (r *Row) Name() string { return TaskName(r.ID, r.Repeat) }
+
+// TaskName tells a task's repeats apart. Repeat is 0 for a task that runs once.
+func TaskName(id string, repeat int) string {
+	if repeat == 0 {
+		return id
 	}
-	return r.ID + " #" + strconv.Itoa(r.Repeat)
+	return id + " #" + strconv.Itoa(repeat)
 }
 
 // Answer returns a row's output, or else its answer, in a form in which the

@@ -41,7 +41,7 @@ func (a *App) JoinRun(ctx context.Context) (_ context.Context, leave func()) {
 	run, leaveRun := a.keeper.Join()
 	return agent.WithRunID(runs.With(ctx, run), run.ID), func() {
 		if err := leaveRun(); err != nil {
-			agent.Emit(ctx, agent.Event{Data: agent.Notice{Message: a.redact(err.Error())}})
+			agent.Notify(ctx, "", "%s", a.redact(err.Error()))
 		}
 	}
 }

@@ -41,7 +41,7 @@ type WaitingCall struct {
 }
 
 // TaskName tells a task's repeats apart, as a batch does.
-func (c WaitingCall) TaskName() string { return (&batch.Row{ID: c.Task, Repeat: c.Repeat}).Name() }
+func (c WaitingCall) TaskName() string { return batch.TaskName(c.Task, c.Repeat) }
 
 // Decided reports whether a resume will go past the call.
 func (c WaitingCall) Decided() bool { return c.Decision != nil && c.Decision.Holds() }

@@ -119,7 +119,7 @@ func (a *App) newTap(ctx context.Context, task agent.Task, journal agent.Journal
 			writer, err = transcript.Create(dir, a.redact)
 		}
 		if err != nil {
-			agent.Emit(ctx, agent.Event{Data: agent.Notice{Message: err.Error()}})
+			agent.Notify(ctx, "", "%s", err.Error())
 			return nil, nil
 		}
 		return writer, writer.Close

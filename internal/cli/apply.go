@@ -101,7 +101,7 @@ func (con *console) printOutcome(outcome changes.Outcome) {
 		_ = con.printJSON(outcome) // It has only strings.
 		return
 	}
-	line := (&batch.Row{ID: outcome.ID, Repeat: outcome.Repeat}).Name() + ": " + outcome.Status
+	line := batch.TaskName(outcome.ID, outcome.Repeat) + ": " + outcome.Status
 	if outcome.Branch != "" {
 		line += " on " + outcome.Branch
 	}

@@ -119,7 +119,7 @@ func estimateText(e app.Estimate, fansOut bool) string {
 
 func (t plannedTask) text(id string) string {
 	const indent = "\n         "
-	name := (&batch.Row{ID: id, Repeat: t.Repeat}).Name()
+	name := batch.TaskName(id, t.Repeat)
 	padding := "         "[len(t.Action):]
 	line := string(t.Action) + padding + name + ": " + strings.ReplaceAll(t.Task, "\n", indent)
 	for _, detail := range [][2]string{

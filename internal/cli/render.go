@@ -4,10 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -145,20 +142,6 @@ func (f *renderFlags) render(c *command.Context) error {
 		}
 	}
 	return err
-}
-
-// deferCollection lets one image finish with no garbage collection, which its canvas alone would start, at an
-// eighth of the command's whole cost. One PDF is seldom collected later either, since it makes little garbage.
-func deferCollection(onePDF bool) {
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	const first, forOnePDF = 800, 200
-	later := debug.SetGCPercent(first)
-	if onePDF {
-		later = forOnePDF
-	}
-	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, later)
 }
 
 // check refuses values that cannot work, and completes the job.

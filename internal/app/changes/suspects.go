@@ -86,10 +86,7 @@ func (t *tracker) resetCheck(edits checkEdits) (note string, err error) {
 
 // restoreCheck applies reverts for good, and says so.
 func (t *tracker) restoreCheck(reverts []snapshot.Change) (done string, err error) {
-	root := t.start.Root
-	if t.private != nil {
-		root = t.private.slot.Dir
-	}
+	root := t.filesRoot()
 	var names []string
 	for _, revert := range reverts {
 		names = append(names, t.ownName(revert.Path))

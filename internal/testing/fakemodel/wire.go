@@ -226,13 +226,8 @@ func responsesEvents(r Reply) ([]string, int) {
 		events = append(events, event("response.output_item.done", object{"output_index": i, "item": item.whole}))
 	}
 	response := responsesWhole(r)
-	return append(
-			events,
-			event("response."+response["status"].(string), object{"response": response}),
-		), min(
-			3,
-			len(events),
-		)
+	last := event("response."+response["status"].(string), object{"response": response})
+	return append(events, last), min(3, len(events))
 }
 
 func anthropicBlocks(r Reply) []piece {

@@ -9,6 +9,7 @@ import (
 
 	"autoclaw/internal/base/paths"
 	"autoclaw/internal/base/shellcmd"
+	"autoclaw/internal/base/text"
 	"autoclaw/sandbox/backend"
 	"autoclaw/sandbox/guard"
 )
@@ -42,9 +43,7 @@ type report struct {
 	failed       bool
 }
 
-func says(text string, phrases ...string) bool {
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
-}
+func says(output string, phrases ...string) bool { return text.ContainsAny(output, phrases...) }
 
 func saysReadOnly(text string) bool { return says(text, "read-only file system", "erofs") }
 

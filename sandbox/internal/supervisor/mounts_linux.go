@@ -215,7 +215,7 @@ func folderOf(path string) string { return path[:strings.LastIndexByte(path, '/'
 // changedFolders returns the folders of renewed mounts whose entries may have changed since the last call.
 func (n *namespaces) changedFolders() map[string]bool {
 	// A folder's time lags behind the clock by a tick, or by up to two seconds where it has no fraction.
-	since := n.checked.Add(-10 * time.Millisecond)
+	since := n.checked.Add(-paths.ClockTick)
 	n.checked = time.Now()
 	changed := map[string]bool{}
 	for _, folder := range n.folders {

@@ -51,9 +51,8 @@ func (l *listing) showsInFolders(path string) bool {
 
 // settledTime is changeTime, or zero if another change within the same tick of the clock would not show.
 func settledTime(folder string) unix.Timespec {
-	const tick = 10 * time.Millisecond
 	changed, _ := changeTime(folder)
-	if time.Since(time.Unix(changed.Unix())).Abs() < tick {
+	if time.Since(time.Unix(changed.Unix())).Abs() < paths.ClockTick {
 		return unix.Timespec{}
 	}
 	return changed
