@@ -88,7 +88,7 @@ func (s *swarm) start(program string, env []string, args ...string) *process {
 			s.Error("a data race") // A process that is killed has no exit code to say so.
 		}
 		if s.Failed() {
-			s.Logf("%s:\n%.3000s", p.cmd.Args, fileText(p.stderr))
+			s.Logf("%s:\n%.60000s", p.cmd.Args, fileText(p.stderr))
 		}
 	})
 	return p

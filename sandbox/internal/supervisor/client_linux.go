@@ -57,6 +57,9 @@ func Start(options Options) (*Supervisor, error) {
 		return nil, fmt.Errorf("starting the sandbox's supervisor: %w", err)
 	}
 	s.lock = lockRun(options.Scratch, s.run)
+	if process, err := unix.PidfdOpen(s.pid, 0); err == nil { // A kernel without it has no monitor either.
+		go s.watchExit(process)
+	}
 	go s.listen()
 
 	timeout := time.AfterFunc(startTimeout, func() {
@@ -118,6 +121,27 @@ func (s *Supervisor) spawn(through []string) error {
 	s.stderr = stderr
 	s.wire = newWire(pair[0])
 	return nil
+}
+
+// watchExit ends listen once the supervisor has exited. The socket alone may not tell: a child
+// that was forked just before the supervisor was killed holds it, and may be waiting for the monitor.
+func (s *Supervisor) watchExit(process int) {
+	_ = unix.SetNonblock(process, true) // so that waiting needs no thread
+	file := os.NewFile(uintptr(process), "supervisor process")
+	defer func() { _ = file.Close() }()
+	raw, _ := file.SyscallConn() // The file is open.
+	hasExited := func(fd uintptr) bool {
+		for {
+			ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+			if !errors.Is(err, unix.EINTR) {
+				return ready > 0
+			}
+		}
+	}
+	if raw.Read(hasExited) == nil {
+		// The replies that have arrived can still be read.
+		_ = s.wire.raw.Control(func(socket uintptr) { _ = unix.Shutdown(int(socket), unix.SHUT_RD) })
+	}
 }
 
 // listen hands out replies until the supervisor exits.
