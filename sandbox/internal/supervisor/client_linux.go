@@ -113,6 +113,9 @@ func (s *Supervisor) spawn(through []string) error {
 		Files: []uintptr{sink.Fd(), sink.Fd(), sink.Fd(), uintptr(pair[1]), uintptr(executable)},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
+	if errors.Is(err, unix.EBADF) {
+		err = unix.EMFILE // the child had no room to move its files
+	}
 	if err != nil {
 		closeAll(pair[0])
 		_ = stderr.Close()
